@@ -1,0 +1,28 @@
+"""Probe language models for what they know about reference."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that the command line starts without torch.
+_HOMES = {
+    "RefprobeError": "errors",
+    "Corpus": "corpora.document",
+    "Document": "corpora.document",
+    "Mention": "corpora.document",
+    "load_corpus": "corpora.loading",
+    "extract": "models.extraction",
+    "States": "models.states",
+    "probe_antecedents": "probes.antecedents",
+    "AntecedentProbe": "probes.antecedent_probe",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,206 @@
+"""Entries on disk, each under a key made of all that determines it.
+
+Writes are atomic, processes may share the cache, and a damaged entry is computed again.
+"""
+
+from __future__ import annotations
+
+import ast
+import errno
+import hashlib
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from refprobe_lib.errors import RefprobeError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from torch import Tensor
+
+T = TypeVar("T")
+
+# Clearing removes these folders alone, since REFPROBE_CACHE may name one that holds other things.
+KINDS = ("corpora", "models", "states", "probes")
+
+
+def root() -> Path:
+    return Path(os.environ.get("REFPROBE_CACHE") or user_cache_path("refprobe")).expanduser()
+
+
+def folder(kind: str) -> Path:
+    assert kind in KINDS
+    path = root() / f"refprobe-{kind}"
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    return path
+
+
+def sizes() -> dict[str, int]:
+    """Bytes in use, by kind."""
+    return {
+        kind: sum(file.stat().st_size for file in (root() / f"refprobe-{kind}").rglob("*") if file.is_file())
+        for kind in KINDS
+    }
+
+
+def clear() -> None:
+    for kind in KINDS:
+        shutil.rmtree(folder(kind))
+
+
+def key(*parts: Any) -> str:
+    """A digest of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@cache
+def code_version(*modules: str) -> str:
+    """A digest of modules such as "models.windows". Comments, docstrings and layout do not count."""
+    sources = []
+    for module in modules:
+        tree = ast.parse(Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py").read_bytes())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+                del node.body[0]
+        sources.append(ast.dump(tree))
+    return key(*sources)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from computing the same entry. A killed holder frees the lock."""
+    lock = FileLock(path.with_name(f"{path.name}.lock"))
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise _unwritable(path.parent, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a file to write, which replaces `path` only if the block ends well."""
+    partial = path.with_name(f".{path.name}.{os.urandom(6).hex()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise _unwritable(path.parent, error) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def require_space(needed: int, purpose: str) -> None:
+    free = shutil.disk_usage(folder("states")).free
+    if needed > free:
+        raise RefprobeError(
+            f"{purpose} needs {needed / 1e9:.2f} GB of disk, and {root()} has {free / 1e9:.2f} GB free. "
+            "Ask for fewer layers, run `refprobe cache --clear`, or set REFPROBE_CACHE to a larger disk."
+        )
+
+
+def _unwritable(path: Path, error: OSError) -> RefprobeError:
+    cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror or error
+    cure = "set REFPROBE_CACHE to another" if path.is_relative_to(root()) else "choose another"
+    return RefprobeError(f"Cannot write to {path}: {cause}. Make room in that folder, or {cure}.")
+
+
+def _checksum(tensors: dict[str, Tensor]) -> str:
+    import torch
+
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
+    return str(checksum)
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    from safetensors import SafetensorError
+    from safetensors.torch import save_file
+
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with atomic(path) as partial:
+        try:
+            save_file(tensors, partial, {**(metadata or {}), "crc32": _checksum(tensors)})
+        except SafetensorError as error:
+            raise OSError(errno.ENOSPC if "No space" in str(error) else errno.EIO, str(error)) from error
+
+
+def read_tensors(path: Path) -> dict[str, Tensor] | None:
+    """Memory-mapped tensors, or None if the file is missing or damaged."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            return tensors if (file.metadata() or {}).get("crc32") == _checksum(tensors) else None
+    except (OSError, SafetensorError):
+        return None
+
+
+def _entry(
+    path: Path, read: Callable[[Path], T | None], write: Callable[[Path, T], None], compute: Callable[[], T]
+) -> T:
+    if (found := read(path)) is not None:
+        return found
+    with locked(path):
+        if (found := read(path)) is None:
+            write(path, compute())
+            # Read back, so that a cold run and a warm one get the very same thing.
+            found = read(path)
+    if found is None:
+        raise RefprobeError(f"{path} was damaged as soon as it was written. Check that disk.")
+    return found
+
+
+def tensors(kind: str, key: str, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+    return _entry(folder(kind) / f"{key}.safetensors", read_tensors, write_tensors, compute)
+
+
+def record(kind: str, key: str, compute: Callable[[], T]) -> T:
+    """A cached value that JSON can hold."""
+
+    def read(path: Path) -> Any:
+        with suppress(OSError, ValueError):
+            checksum, text = path.read_bytes().split(b"\n", 1)
+            if int(checksum) == zlib.crc32(text):
+                return json.loads(text)
+        return None
+
+    def write(path: Path, value: T) -> None:
+        text = json.dumps(value).encode()
+        with atomic(path) as partial:
+            partial.write_bytes(b"%d\n%b" % (zlib.crc32(text), text))
+
+    return _entry(folder(kind) / f"{key}.record", read, write, compute)
+
+
+def frame(kind: str, key: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    import pandas as pd
+
+    def read(path: Path) -> pd.DataFrame | None:
+        with suppress(OSError, ValueError):
+            return pd.read_parquet(path, page_checksum_verification=True)
+        return None
+
+    def write(path: Path, table: pd.DataFrame) -> None:
+        with atomic(path) as partial:
+            table.to_parquet(partial, write_page_checksum=True)
+
+    return _entry(folder(kind) / f"{key}.parquet", read, write, compute)

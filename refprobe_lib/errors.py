@@ -1,0 +1,12 @@
+"""The one error that users see for bad input."""
+
+from collections.abc import Collection
+
+
+class RefprobeError(ValueError):
+    """A fault that the user can mend. Its message names the cause and the cure."""
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in list(choices):
+        raise RefprobeError(f"{name} is {value!r}. Choose one of: {', '.join(map(str, choices))}.")
