@@ -83,6 +83,7 @@ def locked(path: Path) -> Iterator[None]:
     """Keep other processes from computing the same entry. A killed holder frees the lock."""
     lock = FileLock(path.with_name(f"{path.name}.lock"))
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except OSError as error:
         raise _unwritable(path.parent, error) from error
