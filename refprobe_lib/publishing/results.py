@@ -1,0 +1,78 @@
+"""Rows of results.csv, and how they travel inside an executed notebook.
+
+A chapter marks outputs in their metadata, under "refprobe": a `finding`, a `headline`, and last of all the
+`results` with their `provenance`. So whatever ran the notebook, its results can be read back from it.
+"""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from refprobe_lib import cache
+from refprobe_lib.errors import RefprobeError
+
+KEY = ("corpus", "model", "layer", "task", "method", "split", "subset", "metric")
+NUMBERS = ("value", "low", "high", "n")
+COLUMNS = ("chapter", *KEY, *NUMBERS)
+MARK = "refprobe"
+CHART = "application/vnd.vegalite.v5+json"  # the type that JupyterLab draws by itself
+
+Row = dict[str, Any]
+
+
+def key_of(row: Mapping[str, Any]) -> tuple[Any, ...]:
+    return tuple(row[column] for column in KEY)
+
+
+def describe(row: Mapping[str, Any]) -> str:
+    return ", ".join(f"{column}={row[column]}" for column in KEY if row[column] is not None)
+
+
+def clean(row: Mapping[str, Any]) -> Row:
+    """A row as plain values. Blank cells are None."""
+    cleaned: Row = {column: None if row[column] in (None, "") else str(row[column]) for column in KEY}
+    for column in ("layer", *NUMBERS):
+        try:
+            number = math.nan if row[column] in (None, "") else float(row[column])
+        except (TypeError, ValueError):
+            raise RefprobeError(f"A score's `{column}` is {row[column]!r}, and must be a number.") from None
+        whole = number.is_integer() and column in ("layer", "n")
+        cleaned[column] = int(number) if whole else round(number, 6) if math.isfinite(number) else None
+    return cleaned
+
+
+def marked(outputs: Iterable[Mapping[str, Any]], kind: str) -> Iterator[Mapping[str, Any]]:
+    return (output for output in outputs if output.get("metadata", {}).get(MARK, {}).get("kind") == kind)
+
+
+def outputs_of(notebook: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    return (output for cell in notebook["cells"] for output in cell.get("outputs", []))
+
+
+def report_in(outputs: Iterable[Mapping[str, Any]]) -> dict[str, Any] | None:
+    """What `Chapter.finish` emitted: `chapter`, `provenance`, and `rows` as lines of JSON."""
+    return next((output["metadata"][MARK] for output in marked(outputs, "results")), None)
+
+
+def rows_in(outputs: Iterable[Mapping[str, Any]]) -> list[Row]:
+    report = report_in(outputs)
+    if report is None:
+        return []
+    return [
+        dict(zip(COLUMNS, [report["chapter"], *json.loads(line)], strict=True)) for line in report["rows"]
+    ]
+
+
+def write(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = COLUMNS) -> None:
+    with cache.atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
