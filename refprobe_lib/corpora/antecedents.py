@@ -1,0 +1,78 @@
+"""The antecedent task's datapoints, and the two rules that a probe has to beat."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from numbers import Integral
+from operator import attrgetter
+from typing import NamedTuple
+
+from refprobe_lib.corpora.document import Document, Mention
+from refprobe_lib.corpora.pronouns import Pronoun, pronouns
+from refprobe_lib.errors import RefprobeError
+
+WINDOW = 60
+NOWHERE = -1
+_end = attrgetter("end")
+
+
+class Datapoint(NamedTuple):
+    position: int
+    pronoun: Pronoun
+    chains: tuple[str, ...]  # one, unless the corpus puts the word in several
+    gold: tuple[int, ...]  # positions in the document, ascending
+
+
+def datapoints(document: Document, window: int = WINDOW) -> list[Datapoint]:
+    """Each pronoun that has a gold word, in text order.
+
+    Gold words are those among the `window` words before the pronoun that lie in a mention
+    of its chain that ends before it.
+    """
+    _check_window(window)
+    by_chain: dict[str, list[Mention]] = defaultdict(list)
+    chains_at: dict[int, set[str]] = defaultdict(set)
+    for mention in sorted(document.mentions, key=_end):
+        by_chain[mention.chain].append(mention)
+        if mention.end - mention.start == 1:
+            chains_at[mention.start].add(mention.chain)
+    found = []
+    for position, pronoun in pronouns(document).items():
+        first = position - window
+        gold: set[int] = set()
+        for chain in chains_at[position]:
+            mentions = by_chain[chain]
+            for m in mentions[
+                bisect_right(mentions, first, key=_end) : bisect_right(mentions, position, key=_end)
+            ]:
+                gold.update(Mention(max(m.start, first), m.end, chain, m.gaps).positions)
+        if gold:
+            found.append(
+                Datapoint(position, pronoun, tuple(sorted(chains_at[position])), tuple(sorted(gold)))
+            )
+    return found
+
+
+def closest_mention(document: Document, positions: Iterable[int]) -> list[int]:
+    """For each position, the last word of the mention that ends nearest before it, or -1."""
+    ends = sorted({mention.end for mention in document.mentions})
+    counts = (bisect_right(ends, position) for position in positions)
+    return [ends[count - 1] - 1 if count else NOWHERE for count in counts]
+
+
+def same_form(document: Document, positions: Iterable[int], window: int = WINDOW) -> list[int]:
+    """For each position, the nearest word of the same form in its window, ignoring case, or -1."""
+    _check_window(window)
+    last_seen: dict[str, int] = {}
+    previous = []
+    for position, word in enumerate(map(str.lower, document.words)):
+        previous.append(last_seen.get(word, NOWHERE))
+        last_seen[word] = position
+    return [
+        previous[position] if position - previous[position] <= window else NOWHERE for position in positions
+    ]
+
+
+def _check_window(window: int) -> None:
+    if isinstance(window, bool) or not isinstance(window, Integral) or window < 1:
+        raise RefprobeError(f"window is {window!r}. Give a whole number of words, 1 or more.")

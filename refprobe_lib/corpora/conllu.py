@@ -1,0 +1,107 @@
+"""CoNLL-U with CorefUD's `Entity=` brackets."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from refprobe_lib.corpora.document import Document
+from refprobe_lib.corpora.draft import Draft
+from refprobe_lib.corpora.lines import fault, numbered_lines
+
+_SIGN = re.compile(r"^(#\s*(newdoc|sent_id|global\.Entity)\b|1(\t[^\t\n]*){8}\t(_|\S*=.*)\s*$)", re.M | re.I)
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:[ _]*id)?\s*=?\s*(.*)", re.I)
+_ENTITY_FIELDS = re.compile(r"#\s*global\.Entity\s*=\s*(.*)", re.I)
+_NOT_A_WORD = re.compile(r"\d+([-.])(\d+)")
+_BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
+
+
+def recognises(path: Path, head: str) -> bool:
+    return bool(_SIGN.search(head))
+
+
+def read(path: Path) -> Iterator[Document]:
+    draft = Draft(path.stem, path)
+    documents = 0
+    id_field = 0
+    multiword: _Multiword | None = None
+    for number, line in numbered_lines(path):
+        line = line.strip(" \t")
+        if not line:
+            draft.end_sentence()
+        elif line[0] == "#":
+            if new := _NEW_DOCUMENT.match(line):
+                if draft.words:
+                    yield draft.finish()
+                documents += 1
+                draft, multiword = Draft(new[1] or f"{path.stem}-{documents}", path), None
+            elif declared := _ENTITY_FIELDS.match(line):
+                fields = declared[1].lower().split("-")
+                id_field = next((i for i, name in enumerate(fields) if name in ("eid", "grp")), 0)
+        else:
+            columns = line.split("\t")
+            if len(columns) != 10 and len(columns := line.split()) != 10:
+                raise fault(
+                    path, number, "a CoNLL-U word has 10 columns with tabs between. Write _ in empty ones."
+                )
+            index, word, _, universal, tag, features, _, _, _, misc = columns
+            start = len(draft.words)
+            space, entity = _read_misc(misc)
+            if index.isdecimal():
+                if index == "1":
+                    draft.end_sentence()
+                draft.add(word, tag, universal, features, space)
+                if multiword and multiword.last == index:
+                    multiword.respace(draft)
+                    multiword = None
+            elif not (other := _NOT_A_WORD.fullmatch(index)):
+                raise fault(
+                    path, number, f"{index[:20]!r} is no word number. Write one such as 3, 3-4 or 3.1."
+                )
+            elif other[1] == "-":
+                multiword = _Multiword(word, start, other[2], space)
+                if entity:
+                    raise fault(path, number, "a multiword token has Entity=. Move it to the token's words.")
+            if entity:
+                _read_brackets(draft, entity, id_field, start, number)
+    if draft.words:
+        yield draft.finish()
+
+
+class _Multiword:
+    """A token such as "don't", which the file follows with its words."""
+
+    def __init__(self, text: str, start: int, last: str, space: bool) -> None:
+        self.text, self.start, self.last, self.space = text, start, last, space
+
+    def respace(self, draft: Draft) -> None:
+        words = draft.words[self.start :]
+        # "do" and "n't" join up. Spanish "de" and "el" do not spell "del", so they stay apart.
+        apart = "".join(words) != self.text
+        draft.space_after[self.start :] = [apart] * (len(words) - 1) + [self.space]
+
+
+def _read_misc(misc: str) -> tuple[bool, str]:
+    space, entity = True, ""
+    if misc != "_":
+        for item in misc.split("|"):
+            name, _, value = item.partition("=")
+            name = name.strip().lower()
+            if name == "entity":
+                entity += value.strip()
+            elif name == "spaceafter":
+                space = value.strip().lower() != "no"
+    return space, entity
+
+
+def _read_brackets(draft: Draft, entity: str, id_field: int, start: int, line: int) -> None:
+    at = 0
+    while at < len(entity):
+        if not (bracket := _BRACKET.match(entity, at)):
+            raise fault(draft.path, line, f"cannot read Entity={entity[:40]}. Write (e1, e1) or (e1).")
+        at = bracket.end()
+        fields = (bracket[1] or bracket[3]).split("-")
+        label = fields[id_field if id_field < len(fields) else 0]
+        if bracket[1]:
+            draft.open(label, start, line)
+        if bracket[2] or bracket[3]:
+            draft.close(label, line)

@@ -1,0 +1,30 @@
+"""The file formats, each recognised by its content."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from refprobe_lib.corpora import conll2012, conllu, jsonlines
+from refprobe_lib.corpora.document import Document
+
+
+class Format(NamedTuple):
+    name: str
+    # In a folder, a file with such an ending must be readable. Any other may be a README, and is passed over.
+    endings: tuple[str, ...]
+    recognises: Callable[[Path, str], bool]  # given the file and its first characters
+    read: Callable[[Path], Iterable[Document]]
+
+
+FORMATS = [
+    Format("CoNLL-2012", (".conll", "_conll"), conll2012.recognises, conll2012.read),
+    Format("CorefUD CoNLL-U", (".conllu",), conllu.recognises, conllu.read),
+    Format("e2e-coref JSON lines", (".jsonl", ".jsonlines"), jsonlines.recognises, jsonlines.read),
+]
+_HEAD = 1 << 16
+
+
+def format_of(path: Path) -> Format | None:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        head = file.read(_HEAD)
+    return next((each for each in FORMATS if each.recognises(path, head)), None)

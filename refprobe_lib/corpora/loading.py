@@ -1,0 +1,44 @@
+"""The one way in: a name, a file or a folder to a corpus."""
+
+import os
+from difflib import get_close_matches
+from pathlib import Path
+
+from refprobe_lib.corpora.catalogue import CATALOGUE, read_named
+from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.corpora.files import read_path
+from refprobe_lib.corpora.ontonotes import paper_protocol
+from refprobe_lib.corpora.splits import with_splits
+from refprobe_lib.errors import RefprobeError, check_choice
+
+
+def load_corpus(source: str | os.PathLike[str], protocol: str | None = None) -> Corpus:
+    """Read a catalogue name, a file or a folder. Every document comes back in train, dev or test.
+
+    A name wins over a folder that is called the same, so write ./litbank for the folder.
+    `protocol="paper"` cuts OntoNotes down as Sorodoc et al. did.
+    """
+    check_choice("protocol", protocol, (None, "paper"))
+    if not isinstance(source, str | os.PathLike) or not str(source).strip():
+        raise RefprobeError(f"The corpus is {source!r}. Give a file, a folder or one of: {_names()}.")
+    if isinstance(source, str) and (name := source.strip().lower()) in CATALOGUE:
+        corpus = read_named(name)
+    elif os.path.exists(path := os.path.expanduser(source)):  # noqa: PTH110, PTH111 (these never raise)
+        corpus = read_path(Path(path))
+    else:
+        raise _unknown(str(source))
+    return with_splits(paper_protocol(corpus) if protocol else corpus)
+
+
+def _names() -> str:
+    return ", ".join(CATALOGUE)
+
+
+def _unknown(source: str) -> RefprobeError:
+    if source.lower() == "ontonotes":
+        return RefprobeError(
+            "OntoNotes is licensed by the LDC and cannot be fetched. Give the folder of your own CoNLL-2012 "
+            "tree, or use ontogum, which follows the same scheme."
+        )
+    hint = "".join(f" Did you mean {name}?" for name in get_close_matches(source.lower(), CATALOGUE, n=1))
+    return RefprobeError(f"There is no file, folder or corpus {source!r}.{hint} The names are: {_names()}.")

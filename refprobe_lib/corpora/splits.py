@@ -1,0 +1,122 @@
+"""Which documents train, which choose the epoch, and which test."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import NamedTuple, get_args
+
+from refprobe_lib.corpora.document import Corpus, Document, Part, Split
+from refprobe_lib.errors import RefprobeError, check_choice
+
+PART_NAMES: dict[str, Part] = {
+    "train": "train",
+    "training": "train",
+    "dev": "dev",
+    "devel": "dev",
+    "development": "dev",
+    "val": "dev",
+    "valid": "dev",
+    "validation": "dev",
+    "test": "test",
+    "testing": "test",
+}
+FOLDS = 5
+DEV_SHARE = 0.1
+TEST_SHARE = 0.2
+
+
+class Fold(NamedTuple):
+    """Indices into `corpus.documents`."""
+
+    train: list[int]
+    dev: list[int]
+    test: list[int]
+
+
+def folds(corpus: Corpus, split: str | None = None) -> list[Fold]:
+    """One fold for `official` and `reversed`; five for `cross_validated`. None is the corpus's default."""
+    split = corpus.default_split if split is None else split
+    check_choice("split", split, get_args(Split))
+    documents = corpus.documents
+    least = FOLDS if split == "cross_validated" else len(Fold._fields)
+    if len(documents) < least:
+        raise RefprobeError(
+            f"The {split} split needs at least {least} documents, and {corpus.name} has {len(documents)}. "
+            "A document is never shared between train, dev and test, so add more, or cut a long one up."
+        )
+    if split == "cross_validated":
+        order = _shuffled(documents, range(len(documents)), "folds")
+        tests = [order[i::FOLDS] for i in range(FOLDS)]
+        return [
+            Fold(*_carve(documents, set(order) - set(test), DEV_SHARE, f"dev {i}"), sorted(test))
+            for i, test in enumerate(tests)
+        ]
+    train, dev, test = _parts(with_splits(corpus).documents)
+    return [Fold(test, dev, train) if split == "reversed" else Fold(train, dev, test)]
+
+
+def with_splits(corpus: Corpus) -> Corpus:
+    """The corpus with every document in a part. What its own split lacks is drawn by a seed, and noted."""
+    documents = corpus.documents
+    train, dev, test = _parts(documents)
+    unplaced = [document.id for document in documents if document.split is None]
+    if train and (dev or test) and unplaced:
+        raise RefprobeError(
+            f"{corpus.name} has a split, but it leaves out {len(unplaced)} of the documents, such as "
+            f"{unplaced[0]!r}. Put every document in train, dev or test, or none of them."
+        )
+    if train and dev and test:
+        return corpus
+    if len(documents) < len(Fold._fields):
+        return replace(corpus, documents=[replace(d, split=d.split or "train") for d in documents])
+    if train and (dev or test):
+        note = "It has no dev part, so" if test else "It has no test part, so its dev part is the test, and"
+        test = test or dev
+        if len(train) > 1:
+            train, dev = _carve(documents, train, DEV_SHARE, "dev")
+            note += " dev is a seeded sample of its training documents."
+        else:
+            test, dev = _carve(documents, test, DEV_SHARE, "dev")
+            note += " dev is a seeded sample of its test documents."
+    else:
+        rest, test = _carve(documents, range(len(documents)), TEST_SHARE, "test")
+        train, dev = _carve(documents, rest, DEV_SHARE / (1 - TEST_SHARE), "dev")
+        note = "It has no train and test parts of its own, so its documents were split by a seed."
+    parts = {
+        i: part for part, members in zip(get_args(Part), (train, dev, test), strict=True) for i in members
+    }
+    documents = [replace(document, split=parts[i]) for i, document in enumerate(documents)]
+    return replace(corpus, documents=documents, notes=(*corpus.notes, note))
+
+
+def part_in_path(path: PurePath) -> Part | None:
+    """The part named by a folder such as development/, or else by a file such as en_gum-corefud-dev.conllu."""
+    for folder in path.parts[:-1]:
+        if part := PART_NAMES.get(re.sub(r"[-_ ]?(set|data|corpus)$", "", folder.lower())):
+            return part
+    # Only at either end of a name: the_great_train_robbery.conll names no part.
+    for piece in path.stem.lower().split("."):
+        words = re.findall(r"[^\W\d_]+", piece)
+        if len(named := {PART_NAMES[word] for word in words[:1] + words[-1:] if word in PART_NAMES}) == 1:
+            return named.pop()
+    return None
+
+
+def _parts(documents: Sequence[Document]) -> Fold:
+    return Fold(*([i for i, d in enumerate(documents) if d.split == part] for part in get_args(Part)))
+
+
+def _shuffled(documents: Sequence[Document], indices: Iterable[int], seed: str) -> list[int]:
+    # By a hash of the id, so neither the order of the files nor the version of Python matters.
+    return sorted(indices, key=lambda i: hashlib.sha256(ascii((seed, documents[i].id)).encode()).digest())
+
+
+def _carve(
+    documents: Sequence[Document], indices: Iterable[int], share: float, seed: str
+) -> tuple[list[int], list[int]]:
+    """What is left, and a sample of at least one."""
+    order = _shuffled(documents, indices, seed)
+    size = max(1, round(share * len(order)))
+    return sorted(order[size:]), sorted(order[:size])

@@ -1,0 +1,19 @@
+"""A corpus in seven counts."""
+
+from math import comb
+
+from refprobe_lib.corpora.antecedents import datapoints
+from refprobe_lib.corpora.document import Corpus
+
+
+def summarise(corpus: Corpus) -> dict[str, int]:
+    documents = corpus.documents
+    return {
+        "documents": len(documents),
+        "words": sum(len(document.words) for document in documents),
+        "mentions": sum(len(document.mentions) for document in documents),
+        "chains": sum(len({mention.chain for mention in document.mentions}) for document in documents),
+        "antecedent_datapoints": sum(len(datapoints(document)) for document in documents),
+        "events": sum(len(document.events) for document in documents),
+        "event_pairs": sum(comb(len(document.events), 2) for document in documents),
+    }
