@@ -86,7 +86,8 @@ def choose_layers(layers: Layers, depth: int, model: str) -> list[int]:
         isinstance(layer, Integral) and -depth - 1 <= int(layer) <= depth for layer in asked
     ):
         raise RefprobeError(
-            f"layers is {layers!r}, but {model} has layers 0 to {depth}. Give 'last', 'all' or a list of those."
+            f"layers is {layers!r}, but {model} has layers 0 to {depth}. "
+            "Give 'last', 'all' or a list of those."
         )
     return [int(layer) % (depth + 1) for layer in asked]
 

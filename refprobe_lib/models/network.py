@@ -23,7 +23,7 @@ def load_pretrained(location: str, revision: str | None) -> tuple[Any, Any]:
         network, report = transformers.AutoModel.from_pretrained(
             location, dtype=torch.float32, output_loading_info=True, **options
         )
-    except (OSError, ValueError) as error:
+    except Exception as error:  # each library below has its own kinds, and any means the same here
         raise RefprobeError(f"Cannot load the model {location!r}: {error}") from error
     # transformers fills in missing weights at random, which would pass for a trained model.
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):

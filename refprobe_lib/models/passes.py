@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from refprobe_lib.models.attention import fastest_attention
+
 # On a CPU, a larger batch falls out of the processor's cache and is no faster.
 CPU_BATCH_SUBWORDS = 1024
 GPU_BATCH_SUBWORDS = 16384
@@ -45,8 +47,8 @@ class Passes:
 
     def __init__(self, network: Any) -> None:
         self.network = network
-        self.device = next(network.parameters()).device
-        self.padding = getattr(network.config, "pad_token_id", None) or 0
+        weight = next(network.parameters())
+        self.dtype, self.device = weight.dtype, weight.device
         self._trial = {"input_ids": torch.tensor([[5, 6, 7, 8]], device=self.device)}
         self._trial_states = self._all_layers(self._trial)
         self.depth = len(self._trial_states) - 1
@@ -64,7 +66,7 @@ class Passes:
         size = CPU_BATCH_SUBWORDS if self.device.type == "cpu" else GPU_BATCH_SUBWORDS
         deepest = max(layers)
         for batch in batches_by_length([len(sequence) for sequence in sequences], size):
-            inputs = {"input_ids": pad([sequences[i] for i in batch], self.padding)}
+            inputs = {"input_ids": pad([sequences[i] for i in batch], 0)}
             # A causal network never looks at padding on the right, and is faster with no mask.
             if not self.causal:
                 inputs["attention_mask"] = pad([[1] * len(sequences[i]) for i in batch], 0)
@@ -79,11 +81,12 @@ class Passes:
 
     @torch.no_grad()
     def _all_layers(self, inputs: dict[str, Tensor]) -> Sequence[Tensor]:
-        return self.network(**inputs, output_hidden_states=True).hidden_states
+        with fastest_attention(self.dtype, self.device):
+            return self.network(**inputs, output_hidden_states=True).hidden_states
 
     @torch.no_grad()
     def _block_inputs(self, blocks: Sequence[nn.Module], inputs: dict[str, Tensor]) -> Sequence[Tensor]:
-        states = []
+        states: list[Any] = []
 
         def keep(block: nn.Module, arguments: tuple, keywords: dict) -> None:
             states.append(arguments[0] if arguments else keywords.get("hidden_states"))
@@ -92,7 +95,7 @@ class Passes:
 
         hooks = [block.register_forward_pre_hook(keep, with_kwargs=True) for block in blocks]
         try:
-            with suppress(_DeepEnough):
+            with suppress(_DeepEnough), fastest_attention(self.dtype, self.device):
                 self.network(**inputs)
         finally:
             for hook in hooks:

@@ -12,8 +12,10 @@ from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.network import load_pretrained
 from refprobe_lib.models.reader import Model, Reader
 from refprobe_lib.models.transformer import TransformerReader
+from refprobe_lib.models.word_level import checkpoints
+from refprobe_lib.models.word_level.reader import as_model
 
-MODULES = ("alignment", "windows", "network", "passes", "transformer")
+MODULES = ("alignment", "windows", "network", "attention", "passes", "transformer")
 
 
 def resolve_model(model: str | Path | Model) -> Model:
@@ -21,6 +23,8 @@ def resolve_model(model: str | Path | Model) -> Model:
         return model
     location, revision = locate(model)
     name, digest = (location, revision) if revision else (Path(location).name, folder_digest(Path(location)))
+    if load := checkpoints.recognise(location, revision):
+        return as_model(name, digest, load, "models.word_level.checkpoints")
     code = cache.key(cache.code_version(*(f"models.{module}" for module in MODULES)), version("transformers"))
     return Model(name, digest, code, partial(_load_transformer, location, revision))
 
@@ -31,7 +35,7 @@ def locate(model: str | Path) -> tuple[str, str | None]:
     if str(model) and path.is_dir():
         return str(path.resolve()), None
     name, _, revision = str(model).partition("@")
-    return name, _hub_commit(name, revision or None)
+    return name, _hub_commit(name, revision or checkpoints.PINNED.get(name))
 
 
 def folder_digest(folder: Path) -> str:
