@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from refprobe_lib.corpora import named
+from refprobe_lib.corpora.builtin import builtin
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.downloads import Download
 from refprobe_lib.errors import check_choice
@@ -45,6 +46,7 @@ class Entry(NamedTuple):
 
 
 CATALOGUE = {
+    "builtin": Entry(builtin),
     "ontogum": Entry(named.ontogum, ("gum",)),
     "litbank": Entry(named.litbank, ("litbank",)),
     "openboek": Entry(named.openboek, ("openboek",)),

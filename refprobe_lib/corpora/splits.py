@@ -92,7 +92,7 @@ def with_splits(corpus: Corpus) -> Corpus:
 
 
 def part_in_path(path: PurePath) -> Part | None:
-    """The part named by a folder such as development/, or else by a file such as en_gum-corefud-dev.conllu."""
+    """The part named by a folder such as development/, or else by a file such as gum-corefud-dev.conllu."""
     for folder in path.parts[:-1]:
         if part := PART_NAMES.get(re.sub(r"[-_ ]?(set|data|corpus)$", "", folder.lower())):
             return part
