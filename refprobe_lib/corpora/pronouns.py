@@ -1,7 +1,7 @@
 """Which mentions are personal or possessive pronouns, and what their forms mark."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from refprobe_lib.corpora.document import Document
@@ -57,8 +57,16 @@ _NUMBERS = {"sing": "singular", "plur": "plural", "ev": "singular", "mv": "plura
 
 def pronouns(document: Document) -> dict[int, Pronoun]:
     """The one-word mentions that are personal or possessive pronouns, by position, in text order."""
+    return _among(document, sorted({m.start for m in document.mentions if m.end - m.start == 1}))
+
+
+def pronoun_words(document: Document) -> dict[int, Pronoun]:
+    """Every personal or possessive pronoun, whether or not it is marked as a mention."""
+    return _among(document, range(len(document.words)))
+
+
+def _among(document: Document, positions: Iterable[int]) -> dict[int, Pronoun]:
     is_pronoun = _pronoun_test(document)
-    positions = sorted({mention.start for mention in document.mentions if mention.end - mention.start == 1})
     return {position: describe(document, position) for position in positions if is_pronoun(position)}
 
 
