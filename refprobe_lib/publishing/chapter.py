@@ -15,6 +15,7 @@ import json
 import logging
 import os
 import platform
+import sys
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -45,6 +46,7 @@ class Chapter:
         self._corpora: list[dict[str, Any]] = []
         self._sources: list[dict[str, Any]] = []
         self._rows: dict[tuple[Any, ...], tuple[results.Row, tuple[Any, Any]]] = {}
+        self._unguarded: set[tuple[Any, ...]] = set()
         charts.enable()
 
     def __repr__(self) -> str:
@@ -68,8 +70,12 @@ class Chapter:
         if (facts := facts | {"notes": list(corpus.notes)}) not in self._corpora:
             self._corpora.append(facts)
 
-    def record(self, *tables: pd.DataFrame) -> None:
-        """Add scores to results.csv. Each table has its columns, less `chapter`; others are left out."""
+    def record(self, *tables: pd.DataFrame, guard: bool = True) -> None:
+        """Add scores to results.csv. Each table has its columns, less `chapter`; others are left out.
+
+        The tests compare each row with the stored one. Pass `guard=False` for rows whose `n` or whose very
+        presence hangs on training, such as a share of the probe's errors or the score of the best layer.
+        """
         cell, run = _running_cell()
         if cell is not None:  # a cell that is edited and rerun in JupyterLab replaces its own rows
             self._rows = {
@@ -83,6 +89,8 @@ class Chapter:
             for raw in table.astype(object).where(table.notna(), None).to_dict("records"):
                 row = results.clean(raw)
                 earlier, _ = self._rows.setdefault(results.key_of(row), (row, (cell, run)))
+                if not guard:
+                    self._unguarded.add(results.key_of(row))
                 if earlier != row:
                     differences = [f"{c} {earlier[c]} and {row[c]}" for c in row if earlier[c] != row[c]]
                     raise RefprobeError(
@@ -104,9 +112,16 @@ class Chapter:
             "sources": self._sources,
             "packages": {"python": platform.python_version()} | {p: metadata.version(p) for p in PACKAGES},
         }
-        # One line a row keeps the stored notebook short and its differences readable.
-        rows = [json.dumps([row[c] for c in results.COLUMNS[1:]]) for row, _ in self._rows.values()]
-        report = {"kind": "results", "chapter": self.name, "provenance": provenance, "rows": rows}
+        rows = {key: results.encode(row) for key, (row, _) in self._rows.items()}
+        modules = sorted(name.partition(".")[2] for name in sys.modules if name.startswith("refprobe_lib."))
+        report = {
+            "kind": "results",
+            "chapter": self.name,
+            "provenance": provenance,
+            "rows": [line for key, line in rows.items() if key not in self._unguarded],
+            "unguarded_rows": [line for key, line in rows.items() if key in self._unguarded],
+            "modules": " ".join(modules),  # an edit to any other part of the package calls for no rerun
+        }
         say(_colophon(provenance, len(rows)), {results.MARK: report})
 
 

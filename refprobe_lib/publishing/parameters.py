@@ -9,7 +9,7 @@ import difflib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
@@ -18,6 +18,7 @@ from typing import Any
 import yaml
 
 from refprobe_lib.errors import RefprobeError
+from refprobe_lib.publishing import settings
 
 # In the order tried: any text is a str, and one value is a list of one.
 _KINDS = {
@@ -93,6 +94,15 @@ def without_paths(value: Any) -> Any:
     return value
 
 
+def texts(value: Any) -> Iterator[str]:
+    """Every string in a value. Any of them may be a path."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts(item)
+
+
 def _kinds_of(default: Any) -> tuple[str, ...]:
     kind = "list" if isinstance(default, tuple) else type(default).__name__
     return (kind,) if kind in _KINDS else ()
@@ -138,7 +148,7 @@ def _as(kind: str, value: Any, text: str | None, default: Any) -> Any:
 
 def _structure(text: str, needs_values: bool = False) -> Any:
     try:
-        value = yaml.safe_load(text)
+        value = settings.parse(text)
     except yaml.YAMLError as error:
         raise ValueError(text) from error
     if needs_values and None in value.values():

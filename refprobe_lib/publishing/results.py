@@ -7,7 +7,9 @@ A chapter marks outputs in their metadata, under "refprobe": a `finding`, a `hea
 import csv
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,26 +55,54 @@ def outputs_of(notebook: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
 
 
 def report_in(outputs: Iterable[Mapping[str, Any]]) -> dict[str, Any] | None:
-    """What `Chapter.finish` emitted: `chapter`, `provenance`, and `rows` as lines of JSON."""
+    """What `Chapter.finish` emitted."""
     return next((output["metadata"][MARK] for output in marked(outputs, "results")), None)
 
 
-def rows_in(outputs: Iterable[Mapping[str, Any]]) -> list[Row]:
-    report = report_in(outputs)
-    if report is None:
+def encode(row: Row) -> str:
+    """One line a row keeps the stored notebook short and its differences readable."""
+    return json.dumps([row[column] for column in COLUMNS[1:]])
+
+
+def _decode(lines: Iterable[str]) -> list[Row]:
+    return [dict(zip(COLUMNS[1:], json.loads(line), strict=True)) for line in lines]
+
+
+def guarded_rows(outputs: Iterable[Mapping[str, Any]]) -> list[Row]:
+    return _decode((report_in(outputs) or {}).get("rows", []))
+
+
+def rows_of(chapter: str, notebook: Mapping[str, Any]) -> list[Row]:
+    report = report_in(outputs_of(notebook)) or {}
+    lines = [*report.get("rows", []), *report.get("unguarded_rows", [])]
+    return [{"chapter": chapter} | row for row in _decode(lines)]
+
+
+def rows_of_all(chapters: Mapping[str, Mapping[str, Any]]) -> list[Row]:
+    return [row for chapter, notebook in chapters.items() for row in rows_of(chapter, notebook)]
+
+
+def read(path: Path) -> list[Row]:
+    """The rows as text, to be written back unchanged. A file with other columns is not ours to rewrite."""
+    if not path.exists():
         return []
-    return [
-        dict(zip(COLUMNS, [report["chapter"], *json.loads(line)], strict=True)) for line in report["rows"]
-    ]
+    with suppress(OSError, ValueError, csv.Error), path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.DictReader(file)
+        if tuple(reader.fieldnames or COLUMNS) == COLUMNS:
+            return list(reader)
+    raise RefprobeError(
+        f"{path} is not as `refprobe run` writes it, so it is left alone. Move it, or choose another --out."
+    )
 
 
 def write(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = COLUMNS) -> None:
     with cache.atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
-        writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
+        writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    formula = isinstance(value, str) and re.match(r"(?!-[\d.]+(e[-+]?\d+)?\Z)[-=+@\t\r]", value)
+    return f"'{value}" if formula else value

@@ -1,0 +1,10 @@
+# A chapter is edited as notebooks/NAME.ipynb and listed here as book/chapters/NAME.
+format: jb-book
+root: book/index
+parts:
+  - caption: Manual
+    chapters:
+      - file: book/manual/running
+      - file: book/manual/batches
+      - glob: book/manual/*
+      - file: book/references

@@ -1,0 +1,58 @@
+// Draws each stored Vega-Lite spec, and again when the theme or the page's width changes.
+document.addEventListener("DOMContentLoaded", () => {
+  const NARROW = 520;
+  const LETTER = 6.6; // pixels, about, in a 12-pixel label
+
+  // On a phone, row labels fold onto several lines and legends onto fewer columns.
+  function fit(spec, width) {
+    const config = (spec.config ??= {});
+    const labels = [];
+    JSON.stringify(spec, (key, value) => {
+      if (key === "color" && Array.isArray(value?.scale?.domain)) labels.push(...value.scale.domain);
+      return value;
+    });
+    const entry = 30 + LETTER * Math.max(12, ...labels.map((label) => String(label).length));
+    const room = width < NARROW ? width - 110 : width - 200;
+    config.legend = { ...config.legend, columns: Math.max(1, Math.min(4, Math.floor(room / entry))), labelLimit: room - 20 };
+    if (width < NARROW) {
+      const folded = "split(replace(datum.label + '', regexp('(.{1,18}|[^ ]+)( +|$)', 'g'), '$1\\n'), '\\n')";
+      config.axisYDiscrete = {
+        labelExpr: `slice(${folded}, 0, -1)`,
+        labelFontSize: 11,
+        labelLineHeight: 11,
+        labelLimit: 130,
+        labelOffset: { expr: `-5.5 * (length(${folded}) - 2)` },
+        ...config.axisYDiscrete,
+      };
+      config.axisQuantitative = { ...config.axisQuantitative, tickCount: 4 };
+    }
+    return spec;
+  }
+
+  async function draw(figure) {
+    const dark = document.documentElement.dataset.theme === "dark";
+    const width = figure.clientWidth;
+    const look = `${dark} ${width}`;
+    if (!width || look === figure.look) return;
+    figure.look = look;
+    const spec = fit(JSON.parse(figure.querySelector("script").textContent), width);
+    // What the reader has chosen survives the redrawing.
+    for (const param of spec.params ?? []) {
+      if (figure.result && param.bind && !param.select) param.value = figure.result.view.signal(param.name);
+    }
+    figure.result?.finalize();
+    figure.result = await vegaEmbed(figure.querySelector(".drawing"), spec, {
+      renderer: "svg",
+      tooltip: { theme: dark ? "dark" : "light" },
+      actions: { export: true, source: false, compiled: false, editor: false },
+    });
+    figure.dataset.drawn = look;
+  }
+
+  for (const figure of document.querySelectorAll("figure.chart")) {
+    let queue = Promise.resolve();
+    const redraw = () => (queue = queue.then(() => draw(figure)).catch(console.error));
+    new ResizeObserver(redraw).observe(figure);
+    new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+  }
+});

@@ -1,0 +1,66 @@
+"""The front page's findings, taken from the chapters as this edition ran them."""
+
+import html
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from refprobe_lib.publishing import notebooks, results
+from refprobe_lib.publishing.notebooks import Notebook
+from refprobe_lib.publishing.project import Project
+from refprobe_lib.publishing.prose import plain
+
+MARKER = "<!-- findings -->"
+ALL_SYNTHETIC = """:::{warning}
+This edition ran on synthetic text, generated from a grammar. Its numbers show how the methods work and say
+nothing about real language. The published edition has the results on real corpora.
+:::"""
+
+
+def chart_html(spec: Mapping[str, Any]) -> str:
+    """A figure for draw.js to fill. Its title is page text, which wraps at any width and can be searched."""
+    spec = dict(spec)
+    title = spec.pop("title", {})
+    caption = ""
+    for part, tag in (("text", "strong"), ("subtitle", "span")):
+        text = (title if isinstance(title, dict) else {"text": title}).get(part)
+        if words := " ".join(text) if isinstance(text, list) else text:
+            caption += f"<{tag}>{html.escape(' '.join(str(words).split()))}</{tag}> "
+    data = json.dumps(spec, separators=(",", ":")).replace("<", "\\u003c")
+    return (
+        f'<figure class="chart"><figcaption>{caption}</figcaption><div class="drawing"></div>'
+        f'<script type="application/json">{data}</script></figure>'
+    )
+
+
+def findings(project: Project) -> str:
+    """Markdown: for each chapter its title, its findings, its headline chart, and what they rest on."""
+    pages = {chapter: notebooks.read(project.published(chapter)) for chapter in project.chapters()}
+    corpora = [corpus for page in pages.values() for corpus in _corpora(page)]
+    synthetic = bool(corpora) and all(corpus["synthetic"] for corpus in corpora)
+    sections = [_section(chapter, page) for chapter, page in pages.items()]
+    return "\n\n".join([ALL_SYNTHETIC * synthetic, *sections]).strip() or "No chapter has been run yet."
+
+
+def _corpora(page: Notebook) -> list[dict[str, Any]]:
+    report = results.report_in(results.outputs_of(page))
+    return report["provenance"]["corpora"] if report else []
+
+
+def _section(chapter: str, page: Notebook) -> str:
+    outputs = list(results.outputs_of(page))
+    # A link that works from a chapter needs the chapters' folder in front of it here.
+    said = [
+        re.sub(r"\]\((?![a-z]+:|#|/)", "](chapters/", output["data"]["text/markdown"])
+        for output in results.marked(outputs, "finding")
+    ]
+    drawn = [chart_html(output["data"][results.CHART]) for output in results.marked(outputs, "headline")]
+    if not said and not drawn:
+        return ""
+    prose = "\n".join(cell.source for cell in page.cells if cell.cell_type == "markdown")
+    title = next(iter(re.findall(r"^# +(.+)", prose, re.M)), plain(chapter))
+    names = [plain(corpus["corpus"]) + " (synthetic)" * corpus["synthetic"] for corpus in _corpora(page)]
+    basis = f"Run on {', '.join(dict.fromkeys(names))}. " * bool(names)
+    source = f":::{{container}} basis\n{basis}[Read the chapter](chapters/{chapter}.ipynb).\n:::"
+    return "\n\n".join([f"### {title}", *said, *drawn, source])

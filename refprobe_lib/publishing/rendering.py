@@ -1,0 +1,59 @@
+"""Turn an edition's executed chapters into a web site, with Jupyter Book."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from refprobe_lib import cache
+from refprobe_lib.errors import RefprobeError
+from refprobe_lib.publishing import notebooks, results, settings
+from refprobe_lib.publishing.notebooks import Notebook
+from refprobe_lib.publishing.project import CHAPTERS, Project
+
+JUPYTER_BOOK = (sys.executable, "-c", "from jupyter_book.cli.main import main; main()")
+
+
+def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
+    """Write the site to out/html and return its first page. If the build fails, the earlier site stays."""
+    site = notebooks.make_folder(out) / "html"
+    if site.exists() and not (site / ".buildinfo").exists():
+        raise RefprobeError(
+            f"{site} is not a built book, so it is left alone. Move it, or choose another --out."
+        )
+    with tempfile.TemporaryDirectory(prefix="refprobe-") as folder:
+        # A copy of the book with this edition's chapters in place, so one _toc.yml serves both editions.
+        copy = Path(folder)
+        shutil.copy(project.root / "_config.yml", copy)
+        toc = settings.read(project.root / "_toc.yml")
+        if drafts := [{"file": CHAPTERS + chapter} for chapter in pages if chapter not in project.chapters()]:
+            toc["parts"].append({"caption": "Drafts", "chapters": drafts})
+        (copy / "_toc.yml").write_text(yaml.safe_dump(toc), "utf-8")
+        shutil.copytree(project.root / "book", copy / "book", ignore=shutil.ignore_patterns("chapters", ".*"))
+        (copy / "book/chapters").mkdir()
+        for chapter, page in pages.items():
+            notebooks.write(Project(copy).published(chapter), page)
+        results.write(copy / "book/results.csv", results.rows_of_all(pages))
+        build = subprocess.run(
+            [*JUPYTER_BOOK, "build", folder, "--warningiserror", "--keep-going", "--quiet"],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if build.returncode:
+            raise RefprobeError(f"The book did not render:\n{_complaints(build.stderr, copy)}")
+        with cache.locked(out / ".html"):
+            shutil.rmtree(site, ignore_errors=True)
+            shutil.move(copy / "_build/html", site)
+    return site / "index.html"
+
+
+def _complaints(log: str, copy: Path) -> str:
+    """Sphinx's warnings, naming the files that are edited and not their copies."""
+    for folder in (copy.resolve(), copy):
+        log = log.replace(f"{folder}/book/chapters/", "notebooks/").replace(f"{folder}/", "")
+    return (log.split("Traceback (most recent call last)")[0].strip() or log).strip()
