@@ -63,7 +63,7 @@ def _read_word(draft: Draft, line: str, ends_in_tab: bool, number: int) -> None:
     if ends_in_tab and not (len(columns) > 4 and _NUMBERED_BRACKETS.fullmatch(columns[-1])):
         columns.append("-")
     if len(columns) < 5 or not columns[2].strip().isdecimal():
-        problem = "CoNLL-2012 needs the columns document, part, word number, word and, last, coreference."
+        problem = "no word here. Give the columns document, part, word number, word and, last, coreference."
         raise fault(draft.path, number, problem)
     start = len(draft.words)
     draft.add(columns[3].strip(" "), columns[4].strip() if len(columns) > 5 else "_")

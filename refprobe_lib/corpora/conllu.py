@@ -9,7 +9,7 @@ from refprobe_lib.corpora.draft import Draft
 from refprobe_lib.corpora.lines import fault, numbered_lines
 
 _SIGN = re.compile(r"^(#\s*(newdoc|sent_id|global\.Entity)\b|1(\t[^\t\n]*){8}\t(_|\S*=.*)\s*$)", re.M | re.I)
-_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:[ _]*id)?\s*=?\s*(.*)", re.I)
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[\s_]*id\b)?\s*=?\s*(.*)", re.I)
 _ENTITY_FIELDS = re.compile(r"#\s*global\.Entity\s*=\s*(.*)", re.I)
 _NOT_A_WORD = re.compile(r"\d+([-.])(\d+)")
 _BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
@@ -33,7 +33,7 @@ def read(path: Path) -> Iterator[Document]:
                 if draft.words:
                     yield draft.finish()
                 documents += 1
-                draft, multiword = Draft(new[1] or f"{path.stem}-{documents}", path), None
+                draft, multiword = Draft(new[1].strip() or f"{path.stem}-{documents}", path), None
             elif declared := _ENTITY_FIELDS.match(line):
                 fields = declared[1].lower().split("-")
                 id_field = next((i for i, name in enumerate(fields) if name in ("eid", "grp")), 0)

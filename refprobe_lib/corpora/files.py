@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from refprobe_lib.corpora import ontonotes
@@ -12,6 +13,8 @@ from refprobe_lib.corpora.splits import part_in_path
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.progress import progress
 
+MAX_FILES = 200_000
+MAX_BYTES = 2 * 10**9  # of one file
 _BLANKED_SHARE = 0.9
 
 
@@ -28,7 +31,11 @@ def _read_path(path: Path, name: str) -> Corpus:
     if not in_folder and not path.is_file():
         raise RefprobeError(f"{path} is neither a file nor a folder. Save the corpus as a file first.")
     root = path if in_folder else path.parent
-    found = sorted(file.relative_to(root) for file in _walk(path)) if in_folder else [Path(path.name)]
+    found = sorted(
+        file.relative_to(root) for file in (islice(_walk(path), MAX_FILES + 1) if in_folder else [path])
+    )
+    if len(found) > MAX_FILES:
+        raise RefprobeError(f"{path} holds more than {MAX_FILES:,} files. Name the corpus's own folder.")
     files = ontonotes.english_gold_files(found)
     passed_over = len(found) - len(files)
     documents: list[Document] = []
@@ -43,6 +50,10 @@ def _read_path(path: Path, name: str) -> Corpus:
                     raise _unrecognised(file)
                 passed_over += 1
                 continue
+            if file.stat().st_size > MAX_BYTES:
+                raise RefprobeError(
+                    f"{file} is over {MAX_BYTES / 1e9:g} GB. Cut it into files in one folder."
+                )
             for document in format.read(file):
                 if document.id in homes:
                     where = (
@@ -63,12 +74,16 @@ def _read_path(path: Path, name: str) -> Corpus:
                     documents.append(replace(document, split=document.split or part, genre=genre))
     if not documents:
         raise _no_documents(path, blanked)
-    left_out = {
+    counts = {
         "Documents left out because their text is blanked with underscores": blanked,
         "Documents left out because they have no words": empty,
         "Other files in the folder, which were not read": passed_over,
+        "Documents in which nothing is marked": sum(not d.mentions and not d.events for d in documents),
+        "Documents that repeat another's text, and so may put it in both train and test": (
+            len(documents) - len({hash(tuple(d.words)) for d in documents})
+        ),
     }
-    return Corpus(name, documents, notes=tuple(f"{what}: {n}." for what, n in left_out.items() if n))
+    return Corpus(name, documents, notes=tuple(f"{what}: {n}." for what, n in counts.items() if n))
 
 
 def _walk(folder: Path) -> Iterator[Path]:

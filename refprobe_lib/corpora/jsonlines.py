@@ -1,6 +1,7 @@
 """e2e-coref's JSON lines: a document a line, with `sentences` of words and `clusters` of inclusive spans."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -13,25 +14,41 @@ from refprobe_lib.corpora.lines import fault, numbered_lines
 from refprobe_lib.corpora.splits import PART_NAMES
 from refprobe_lib.errors import RefprobeError
 
+# Comments, and the fence of a block copied from Markdown.
+_REMARKS = ("#", "//", "```")
+_VISIBLE = re.compile(r"\S")
+# Some exports write 3 as 3.0 or "3".
+_WHOLE_NUMBER = re.compile(r"(\d{1,12})(\.0)?")
+
 
 def recognises(path: Path, head: str) -> bool:
-    return head.lstrip().startswith(("{", "[")) and any(key in head for key in ('"sentences"', '"clusters"'))
+    lines = (line.strip() for line in head.splitlines())
+    first = next((line for line in lines if line and not line.startswith(_REMARKS)), "")
+    return first.startswith(("{", "[")) and any(key in head for key in ('"sentences"', '"clusters"'))
 
 
 def read(path: Path) -> Iterator[Document]:
-    for number, line in numbered_lines(path):
-        if not line.strip():
-            continue
+    for count, (number, record) in enumerate(_records(path), 1):
         try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            problem = f"not JSON ({getattr(error, 'msg', error)}). Write each document whole on one line."
-            raise fault(path, number, problem) from error
-        try:
-            for place, each in enumerate(record if isinstance(record, list) else [record]):
-                yield _document(each, f"{path.stem}-{number + place}")
+            yield _document(record, f"{path.stem}-{count}")
         except RefprobeError as error:
             raise fault(path, number, str(error)) from None
+
+
+def _records(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each JSON value with the line that it starts on. It may be indented, and a list gives its items."""
+    text = "\n".join("" if line.lstrip().startswith(_REMARKS) else line for _, line in numbered_lines(path))
+    decoder, number, start, end = json.JSONDecoder(), 1, 0, 0
+    while following := _VISIBLE.search(text, end):
+        number += text.count("\n", start, following.start())
+        start = following.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            problem = f"this is not JSON ({getattr(error, 'msg', error)}). Mend it, or export the file again."
+            raise fault(path, number, problem) from error
+        for record in value if isinstance(value, list) else [value]:
+            yield number, record
 
 
 def _document(record: Any, default_id: str) -> Document:
@@ -44,7 +61,7 @@ def _document(record: Any, default_id: str) -> Document:
         raise RefprobeError('"sentences" should be lists of words, such as [["It", "rained", "."]].')
     if not _is_nested(clusters, list):
         raise RefprobeError('"clusters" should be lists of spans, such as [[[0, 1], [4, 4]]].')
-    words = [intern(word) for sentence in sentences for word in sentence]
+    words = [intern(word.strip(" ") or word) for sentence in sentences for word in sentence]
     mentions = {_mention(span, str(i), len(words)) for i, cluster in enumerate(clusters) for span in cluster}
     split = str(record.get("split") or "").strip().lower()
     if split and split not in PART_NAMES:
@@ -67,11 +84,12 @@ def _is_nested(value: Any, kind: type) -> bool:
 
 
 def _mention(span: list[Any], chain: str, length: int) -> Mention:
-    if len(span) != 2 or not all(type(end) is int for end in span) or not 0 <= span[0] <= span[1]:
+    ends = [int(number[1]) for end in span if (number := _WHOLE_NUMBER.fullmatch(str(end)))]
+    if not len(span) == len(ends) == 2 or ends[0] > ends[1]:
         raise RefprobeError(f"the span {span!s:.40} should be [first word, last word], counted from 0.")
-    if span[1] >= length:
+    if ends[1] >= length:
         raise RefprobeError(
             f"the span {span} runs past the end of the document, which has {length} words. "
             "Count words from 0 through the whole document; a span includes its last word."
         )
-    return Mention(span[0], span[1] + 1, intern(chain))
+    return Mention(ends[0], ends[1] + 1, intern(chain))

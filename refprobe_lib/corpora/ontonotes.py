@@ -27,7 +27,8 @@ def english_gold_files(files: list[Path]) -> list[Path]:
     if any("english" in languages(file) for file in files):
         files = [file for file in files if languages(file) <= {"english"}]
     if any(file.name.endswith("gold_conll") for file in files):
-        files = [file for file in files if not file.name.endswith("auto_conll")]
+        # The shared task's tree also holds its scorer, whose test files are in the same format.
+        files = [file for file in files if file.name.endswith("gold_conll")]
     skeletons = {file for file in files if re.search(r"(gold|auto)_skel$", file.name)}
     if skeletons and not any(file.name.endswith("_conll") for file in files):
         raise RefprobeError(

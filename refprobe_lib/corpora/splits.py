@@ -65,7 +65,8 @@ def with_splits(corpus: Corpus) -> Corpus:
     if train and (dev or test) and unplaced:
         raise RefprobeError(
             f"{corpus.name} has a split, but it leaves out {len(unplaced)} of the documents, such as "
-            f"{unplaced[0]!r}. Put every document in train, dev or test, or none of them."
+            f"{unplaced[0]!r}. Put every document in train, dev or test, or none of them. "
+            "A file or folder with such a word at the start or end of its name counts as that part."
         )
     if train and dev and test:
         return corpus

@@ -1,0 +1,304 @@
+import json
+import tracemalloc
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from refprobe_lib import Mention, RefprobeError, load_corpus
+from refprobe_lib.corpora import files
+from refprobe_lib.corpora.antecedents import datapoints
+from refprobe_lib.corpora.summary import summarise
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+HARBOUR = {suffix: (INPUTS / f"harbour.{suffix}").read_text() for suffix in ("conll", "conllu", "jsonl")}
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    # The name says nothing of the format.
+    path = tmp_path_factory.mktemp("readers") / "sample.txt"
+
+    def load(text):
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_corpus(path)
+
+    return load
+
+
+def conllu(*rows):
+    """Rows of "number word [misc]". An empty one ends a sentence."""
+    lines = ["# newdoc id = d"]
+    for row in rows:
+        number, word, misc, *_ = *row.split(), "_", "_", "_"
+        lines.append("\t".join([number, word, *"_" * 7, misc]) if row and row[0] != "#" else row)
+    return "\n".join(lines) + "\n"
+
+
+def chains(document):
+    spans = {}
+    for mention in document.mentions:
+        spans.setdefault(mention.chain, []).append((mention.start, mention.end))
+    return sorted(spans.values())
+
+
+@pytest.mark.parametrize("suffix", HARBOUR)
+def test_harbour(suffix):
+    corpus = load_corpus(str(INPUTS / f"harbour.{suffix}"))
+    (document,) = corpus.documents
+    assert (corpus.name, document.id, corpus.synthetic, corpus.notes) == ("harbour", "harbour", False, ())
+    assert list(summarise(corpus).values()) == [1, 29, 10, 4, 6, 0, 0]
+    assert document.sentence_starts == [0, 8, 20]
+    gold = {point.position: point.gold for point in datapoints(document)}
+    assert gold == {2: (0,), 8: (2, 3), 11: (5, 6), 16: (0, 2), 18: (2, 3, 8), 26: (23, 24)}
+
+
+SAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "bom": lambda text: "\ufeff" + text,
+    "spaces for tabs": lambda text: text.replace("\t", "   "),
+    "one tab left": lambda text: text.replace("\t", " ").replace("harbour 0", "harbour\t0"),
+    "trailing spaces": lambda text: text.replace("\n", " \n"),
+    "trailing tabs": lambda text: text.replace("\n", "\t\n"),
+    "empty rows": lambda text: "\n\n" + text.replace("\n\n", "\n \n\n") + "\n\n",
+    "no last line end": str.rstrip,
+    "title": lambda text: "# My corpus\n" + text,
+    "hard spaces": lambda text: text.replace("newdoc id = ", "newdoc\xa0id\xa0=\xa0"),
+    "letter case": lambda text: text.replace("Entity=", "entity=").replace("#begin doc", "# Begin Doc"),
+}
+
+
+@pytest.mark.parametrize("suffix", HARBOUR)
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(load, suffix, way):
+    assert load(SAVED[way](HARBOUR[suffix])).documents == load(HARBOUR[suffix]).documents
+
+
+def test_json_as_people_export_it(load):
+    record = json.loads(HARBOUR["jsonl"])
+    retyped = [[[float(start), str(end)] for start, end in chain] for chain in record["clusters"]]
+    for text in (
+        json.dumps([record], indent=2),
+        json.dumps(record | {"clusters": retyped}),
+        f"```json\n{HARBOUR['jsonl']}\n```",
+        HARBOUR["jsonl"].replace('"she"', '" she "'),
+    ):
+        assert load(text).documents == load(HARBOUR["jsonl"]).documents
+
+
+def test_two_mentions_on_one_word(load):
+    (document,) = load(conllu("1 Ann Entity=(e2)", "2 she Entity=(e1)(e2)")).documents
+    assert document.mentions == [Mention(0, 1, "e2"), Mention(1, 2, "e1"), Mention(1, 2, "e2")]
+    assert [(point.chains, point.gold) for point in datapoints(document)] == [(("e1", "e2"), (0,))]
+
+
+def test_a_mention_nested_in_one_of_its_own_chain(load):
+    text = conllu("1 a Entity=(e1", "2 b Entity=(e1", "3 c Entity=e1)", "4 d Entity=e1)")
+    assert chains(load(text).documents[0]) == [[(0, 4), (1, 3)]]
+
+
+def test_a_mention_across_sentences(load):
+    (document,) = load(conllu("1 a", "2 b Entity=(e1", "", "1 c Entity=e1)")).documents
+    assert (chains(document), document.sentence_starts) == ([[(1, 3)]], [0, 2])
+
+
+def test_the_gap_of_a_discontinuous_mention_is_not_gold(load):
+    rows = (
+        "1 a Entity=(e1[1/2]-person-1",
+        "2 man Entity=e1[1/2])",
+        "3 came",
+        "4 running Entity=(e1[2/2]-person-1)",
+    )
+    (document,) = load(conllu(*rows, "5 he Entity=(e1-person-1)")).documents
+    assert document.mentions == [Mention(0, 4, "e1", ((2, 3),)), Mention(4, 5, "e1")]
+    assert datapoints(document)[0].gold == (0, 1, 3)
+    assert datapoints(document, window=2)[0].gold == (3,)
+
+
+def test_multiword_tokens_and_empty_nodes_are_not_words(load):
+    (document,) = load(
+        conllu(
+            *("1 Ann Entity=(e1)", "2-3 can't SpaceAfter=No", "2 ca", "3 n't", "3.1 she Entity=(e1)", "4 ,"),
+            *("5-6 del", "5 de", "5.1 x Entity=(e2", "6 el Entity=e2)"),
+        )
+    ).documents
+    assert document.words == ["Ann", "ca", "n't", ",", "de", "el"]
+    assert document.space_after == [True, False, False, True, True, True]
+    assert (chains(document), datapoints(document)) == ([[(0, 1)], [(5, 6)]], [])
+
+
+def test_the_header_says_which_field_is_the_chain(load):
+    rows = (
+        "# global.Entity = entity-GRP",
+        "1 a Entity=(person-1",
+        "2 b Entity=person-1)",
+        "3 c Entity=(person-2)",
+    )
+    assert load(conllu(*rows)).documents[0].mentions == [Mention(0, 2, "1"), Mention(2, 3, "2")]
+
+
+def test_each_part_is_a_document(load):
+    first, second = load(HARBOUR["conll"] + HARBOUR["conll"].replace("part 000", "part 001")).documents
+    assert (first.id, second.id) == ("harbour", "harbour_part1")
+    assert (first.words, first.mentions) == (second.words, second.mentions)
+
+
+def test_an_empty_last_column_is_no_mention(load):
+    text = HARBOUR["conll"].replace("*\t-\n", "(PERSON)\t\n")
+    assert load(text).documents == load(HARBOUR["conll"]).documents
+
+
+def test_what_is_left_out_or_suspect_is_counted(load):
+    blanked = conllu("1 ___ Entity=(e1)", "2 _")
+    corpus = load(HARBOUR["conllu"] + blanked + blanked.replace("= d", "= e"))
+    assert [document.id for document in corpus.documents] == ["harbour"]
+    assert corpus.notes == ("Documents left out because their text is blanked with underscores: 2.",)
+    unmarked, repeated = load(conllu("1 a") + conllu("1 a").replace("= d", "= e")).notes
+    assert "nothing is marked: 2" in unmarked
+    assert "repeat another's text" in repeated
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("Dear diary,\n", "no format.*CoNLL-2012"),
+        (HARBOUR["conll"].encode("utf-16"), "UTF-8"),
+        (HARBOUR["conll"].replace("Mira", "Zoë").encode("latin-1"), "not UTF-8"),
+        (HARBOUR["conll"].replace("\t2)", "\t-"), r"line 7: the mention \(2 is never closed"),
+        (HARBOUR["conllu"].replace("Entity=e2)", "_"), r"line 9: the mention \(e2 is never closed"),
+        (HARBOUR["conll"].replace("\t(2\n", "\t-\n"), "line 8: .*never opened"),
+        (HARBOUR["conll"].replace("#end document", ""), "line 1: .*no `#end document`"),
+        (HARBOUR["conll"].replace("\t(3)", "\t3"), "line 30: the last column"),
+        ("#begin document (a)\na (1)\n#end document", "line 2: no word"),
+        (HARBOUR["conllu"].replace("met\t_", "met"), "line 5: .*10 columns"),
+        (conllu("1 a Entity=e1"), "line 2: cannot read Entity"),
+        (conllu("1 a Entity=(e1[1/2])"), r"line 2: .*e1\[2/2\] never comes"),
+        (conllu("1 a Entity=(e1[2/2])"), "line 2: .*no piece before"),
+        (conllu("1 __", "2 _"), "blanked with underscores"),
+        (HARBOUR["jsonl"] * 2, "'harbour' occurs twice"),
+        ("\n" + HARBOUR["jsonl"].replace("[26, 26]", "[26, 29]"), "line 2: .*past the end.*29 words"),
+        (HARBOUR["jsonl"].replace("[26, 26]", "[-1, 26]"), "line 1: the span"),
+        (HARBOUR["jsonl"].replace("[26, 26]", "[26, 25]"), "line 1: the span"),
+        (HARBOUR["jsonl"] + HARBOUR["jsonl"][:90], "line 2: this is not JSON"),
+        ('{"sentences": ["It rained."], "clusters": []}', "lists of words"),
+        ('{"sentences": [["a"]], "clusters": [], "subtoken_map": [0]}', "subwords"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
+)
+def test_a_bad_file_is_refused_by_name(load, text, message):
+    with pytest.raises(RefprobeError, match=message) as refusal:
+        load(text)
+    assert "sample.txt" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("ontogun", "Did you mean ontogum"), ("no/such.conll", "no file"), ("OntoNotes", "LDC"), ("", "Give a")],
+)
+def test_an_unknown_source_is_refused(source, message):
+    with pytest.raises(RefprobeError, match=message):
+        load_corpus(source)
+
+
+def test_a_folder_passes_over_other_files_but_not_a_damaged_one(tmp_path):
+    (tmp_path / "a.conll").write_text(HARBOUR["conll"])
+    (tmp_path / "README.md").write_text("About")
+    (tmp_path / "._a.conll").write_bytes(b"\0\5\26")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert load_corpus(tmp_path).notes == ("Other files in the folder, which were not read: 1.",)
+    (tmp_path / "b.conllu").touch()
+    with pytest.raises(RefprobeError, match="b.conllu is empty"):
+        load_corpus(tmp_path)
+    (tmp_path / "b.conllu").write_text(HARBOUR["conllu"])
+    with pytest.raises(RefprobeError, match="'harbour' occurs in .*a.conll and .*b.conllu"):
+        load_corpus(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MAX_BYTES", "Cut it into"), ("MAX_FILES", "more than 1 files")]
+)
+def test_limits(tmp_path, monkeypatch, limit, message):
+    for name in "ab":
+        (tmp_path / name).write_text(conllu("1 a").replace("= d", f"= {name}"))
+    monkeypatch.setattr(files, limit, 1)
+    with pytest.raises(RefprobeError, match=message):
+        load_corpus(tmp_path)
+
+
+def test_a_word_takes_under_150_bytes(tmp_path):
+    body = HARBOUR["conllu"].split("\n", 2)[2]
+    (tmp_path / "long").write_text(body * 500)
+    tracemalloc.start()
+    (document,) = load_corpus(tmp_path / "long").documents
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(document.words) == 29 * 500
+    assert peak < 150 * len(document.words)
+
+
+WORDS = st.sampled_from(
+    ["she", "Zoë", "#", "(", ")", "-", "|", "1", "(1)", "10\xa0000", "a\u2028b", "\u200b"]
+)
+TREES = st.recursive(
+    WORDS, lambda inner: st.tuples(st.integers(0, 2), st.lists(inner, min_size=1, max_size=3)), max_leaves=8
+)
+
+
+def flatten(trees, rows, spans):
+    """Rows of [word, opening chains, closing chains], and the spans that they stand for."""
+    for tree in trees:
+        if isinstance(tree, str):
+            rows.append((tree, [], []))
+        else:
+            start = len(rows)
+            flatten(tree[1], rows, spans)
+            rows[start][1].insert(0, tree[0])
+            rows[-1][2].append(tree[0])
+            spans.setdefault(tree[0], set()).add((start, len(rows)))
+    return rows, spans
+
+
+@seeded
+@given(st.lists(TREES, min_size=1, max_size=4))
+def test_what_is_written_in_each_format_is_read_back(load, trees):
+    rows, spans = flatten(trees, [], {})
+    words = [word for word, _, _ in rows]
+    old, new = "#begin document (d); part 0\n", "# newdoc id = d\n"
+    for i, (word, opening, closing) in enumerate(rows):
+        brackets = [f"({chain}" for chain in opening] + [f"{chain})" for chain in closing]
+        old += f"d\t0\t{i}\t{word}\t{'|'.join(brackets) or '-'}\n"
+        if opening and closing:
+            brackets[len(opening) - 1 : len(opening) + 1] = [f"({opening[-1]})"]
+        new += (
+            "\t".join([str(i + 1), word, *"_" * 7, f"Entity={''.join(brackets)}" if brackets else "_"]) + "\n"
+        )
+    clusters = [[[start, end - 1] for start, end in chain] for chain in spans.values()]
+    line = json.dumps({"sentences": [words], "clusters": clusters}, ensure_ascii=False)
+    for text in (old + "#end document", new, line):
+        (document,) = load(text).documents
+        assert (document.words, chains(document)) == (words, sorted(map(sorted, spans.values())))
+
+
+EDITS = st.tuples(st.integers(0, 1100), st.integers(0, 4), st.text('()[]{}|\t\n #-_.,/"=019e²\0', max_size=3))
+
+
+@settings(seeded, max_examples=400)
+@given(st.sampled_from(sorted(HARBOUR)), st.lists(EDITS, min_size=1, max_size=3))
+def test_a_mutated_file_is_refused_or_gives_a_sound_document(load, suffix, edits):
+    text = HARBOUR[suffix]
+    for at, cut, inserted in edits:
+        at %= len(text)
+        text = text[:at] + inserted + text[at + cut :]
+    try:
+        corpus = load(text)
+    except RefprobeError as error:
+        assert "sample.txt" in str(error)
+        return
+    for document in corpus.documents:
+        assert all(0 <= m.start < m.end <= len(document.words) for m in document.mentions)
+        assert {len(document.tags), len(document.space_after)} <= {0, len(document.words)}
+        assert all(point.gold[-1] < point.position for point in datapoints(document))
