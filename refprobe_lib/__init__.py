@@ -14,6 +14,7 @@ _HOMES = {
     "States": "models.states",
     "probe_antecedents": "probes.antecedents",
     "AntecedentProbe": "probes.antecedent_probe",
+    "probe_entities": "probes.entities",
 }
 __all__ = list(_HOMES)
 
