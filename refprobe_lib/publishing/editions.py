@@ -92,7 +92,7 @@ class Edition:
         runs = self._runs(chapter)
         if runs and notebooks.same_code(source, runs[0]):
             page = notebooks.with_outputs(source, runs[0])
-            if page != runs[0]:
+            if page != runs[0] and not self.out:
                 self._keep(chapter, page)
             return page
         if self.name == "quick":

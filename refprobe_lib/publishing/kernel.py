@@ -23,7 +23,7 @@ def manager_class(environment: Mapping[str, str]) -> Iterator[type]:
         language="python",
         env={name: value.replace("$", "$$") for name, value in environment.items() if name not in os.environ},
     )
-    started = []
+    started: list[Any] = []
 
     class Manager(AsyncKernelManager):
         kernel_spec = spec

@@ -96,7 +96,6 @@ def passage_view(document: Document, rows: pd.DataFrame, title: str, start: int 
         .transform_filter(picked)
         .mark_rect(filled=False, stroke=INK, strokeDash=[3, 2])
     )
-    # Under the shading, so that a pronoun with weight keeps its tooltip, and a click still reaches it.
     layers.append(marks(pronouns, -0.4, 0.4).mark_rect(opacity=0.001, cursor="pointer").add_params(picked))
     return alt.layer(*layers).properties(
         title=alt.Title(title, subtitle=f"{key} Dashed frame: the pronoun."), height=lines * LINE_HEIGHT

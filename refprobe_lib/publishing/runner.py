@@ -105,7 +105,7 @@ def _failure(name: str, reached: list[Any], error: BaseException) -> str:
 
 
 def _tidy(executed: Notebook, values: Mapping[str, Any], directory: Path) -> None:
-    places = [
+    places: list[str | Path] = [
         *parameters.texts(values),
         directory,
         cache.root(),

@@ -19,7 +19,8 @@ def _fill_in(app: Any, name: str, source: list[str]) -> None:
         notebook = json.loads(source[0])
         for output in results.outputs_of(notebook):
             if spec := output.get("data", {}).get(results.CHART):
-                output["data"] = {"text/html": front_page.chart_html(spec)}
+                output["data"].clear()
+                output["data"]["text/html"] = front_page.chart_html(spec)
         if not any(cell.get("execution_count") for cell in notebook["cells"]):
             notebook["cells"].insert(
                 1, {"cell_type": "markdown", "id": "not-run", "metadata": {}, "source": NOT_RUN}
@@ -36,7 +37,7 @@ def _write_bundle(app: Any) -> None:
 
     static = Path(app.outdir, "_static")
     static.mkdir(parents=True, exist_ok=True)
-    script = vl_convert.javascript_bundle(vl_version=".".join(altair.VEGALITE_VERSION.split(".")[:2]))
+    script = vl_convert.javascript_bundle(None, vl_version=".".join(altair.VEGALITE_VERSION.split(".")[:2]))
     # In its own scope, since the bundle declares a top-level `_`, as does Sphinx's doctools.js.
     (static / "vega-bundle.js").write_text(f'(()=>{{"use strict";{script}\n}})();', "utf-8")
 

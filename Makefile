@@ -1,0 +1,43 @@
+# Needs only Python 3.11 or later. To use an environment of your own: make test VENV="$CONDA_PREFIX"
+PYTHON ?= python3
+VENV ?= .venv
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
+
+.PHONY: book test lint notebooks bench lab
+
+book: $(VENV)/.has-book
+	$(BIN)/refprobe book
+	@$(BIN)/refprobe book --edition published --no-run --out "$(CURDIR)/_build/published"
+
+test: lint notebooks
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+notebooks: $(VENV)/.has-test
+	$(BIN)/python -m pytest --nbval notebooks
+
+bench: $(VENV)/.has-book
+	$(INSTALL) --no-deps -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks
+
+# JupyterLab shows a stored chart only in a notebook that is trusted.
+lab: $(VENV)/.has-lab
+	$(BIN)/jupyter trust notebooks/*.ipynb
+	$(BIN)/jupyter lab notebooks
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+EXTRAS_test := [test,dask]
+EXTRAS_lab := [lab]
+$(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into $(VENV). The first time takes a few minutes."
+	$(INSTALL) -e ".$(EXTRAS_$*)"
+	@touch $@
