@@ -7,8 +7,8 @@
 
 The forms read the columns `value`, `low` and `high`, and return ordinary Altair charts to layer or adjust.
 
-- A chart is as wide as the page unless it sets a width. Facets and concatenations cannot be, and scroll
-  sideways on a phone if they are over 340 pixels wide, so prefer a selector.
+- A chart is as wide as the page unless it sets a width. Facets and concatenations cannot be. The book
+  shrinks them to fit, which is hard to read on a phone beyond two columns, so prefer a selector.
 - Titles and subtitles wrap by themselves. Floats are rounded when the chart is stored.
 - Draw text and rules in `INK`, which follows light and dark mode. Never use black or white, except for text
   on a coloured cell.
@@ -68,6 +68,7 @@ THEME = {
     "legend": {
         **{"orient": "bottom", "columns": 3, "labelLimit": 300, "labelFontSize": 12, "labelColor": INK},
         **{"titleFontSize": 12, "titleColor": INK, "titleFontWeight": "normal", "titleLimit": 300},
+        "symbolOpacity": 1,
     },
     "header": {"labelFontSize": 12, "labelColor": INK, "titleFontSize": 12, "titleColor": INK},
     "range": {"category": list(PALETTE), "heatmap": {"scheme": "viridis"}},
@@ -100,7 +101,8 @@ def stored(spec: dict[str, Any]) -> dict[str, Any]:
     spec = json.loads(text, parse_float=_rounded)
     faceted = {"row", "column", "facet"} & spec.get("encoding", {}).keys()
     if ("mark" in spec or "layer" in spec) and not faceted:
-        spec.setdefault("width", "container")
+        if spec.setdefault("width", "container") == "container":
+            spec.setdefault("autosize", {"type": "fit-x", "contains": "padding"})
     if title := spec.get("title"):
         spec["title"] = title = title if isinstance(title, dict) else {"text": title}
         for part, letters in (("text", _TITLE_LETTERS), ("subtitle", _TITLE_LETTERS + 20)):

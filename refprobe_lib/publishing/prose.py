@@ -5,7 +5,8 @@ show(table, percent=["accuracy"])                           every row, escaped
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -29,24 +30,47 @@ def show(frame: pd.DataFrame, percent: Collection[str] | bool = (), digits: int 
 
     The index is shown unless it only numbers the rows.
     """
+    columns = []  # each as its heading, its cells, and whether it is aligned like numbers
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        labels = frame.index.to_frame(index=False, name=list(range(frame.index.nlevels)))
+        for level, name in enumerate(frame.index.names):
+            above = labels.iloc[:, : level + 1]
+            repeated = (above == above.shift()).all(axis=1) & (level < frame.index.nlevels - 1)
+            cells = ["" if skip else str(label) for label, skip in zip(labels[level], repeated, strict=True)]
+            columns.append((str(name or ""), cells, False))
+    for position, name in enumerate(frame.columns):
+        cells = _cells(
+            frame.iloc[:, position], percent if isinstance(percent, bool) else name in percent, digits
+        )
+        heading = (
+            ", ".join(str(part) for part in name if part != "") if isinstance(name, tuple) else str(name)
+        )
+        columns.append((heading, cells, all(re.match(r"[-+−]?\d|–?$", cell) for cell in cells)))
 
-    def cell(value: Any, share: bool) -> str:
+    def row(tag: str, cells: Iterable[str]) -> str:
+        sides = ("right" if numbers else "left" for _, _, numbers in columns)
+        parts = (
+            f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for c, s in zip(cells, sides, strict=True)
+        )
+        return f"<tr>{''.join(parts)}</tr>\n"
+
+    head, *body = list(zip(*([heading, *cells] for heading, cells, _ in columns), strict=True)) or [()]
+    # The last two classes keep JupyterLab from reading two dollar signs as a formula.
+    html = (
+        f'<table class="dataframe tex2jax_ignore mathjax_ignore">\n<thead>{row("th", head)}</thead>\n'
+        f"<tbody>\n{''.join(row('td', cells) for cells in body)}</tbody></table>"
+    )
+    display({"text/html": html, "text/plain": "\n".join(map("\t".join, [head, *body]))}, raw=True)
+
+
+def _cells(column: pd.Series, share: bool, digits: int) -> list[str]:
+    def cell(value: Any) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return "–"
         if pd.api.types.is_float(value):
-            return f"{value:.1%}" if share else f"{value:,.{digits}f}"
+            return f"{value:z.1%}" if share else f"{value:z,.{digits}f}"
         return f"{value:,}" if pd.api.types.is_integer(value) else str(value)
 
-    table = frame.astype(object)
-    for position, name in enumerate(frame.columns):
-        share = percent if isinstance(percent, bool) else name in percent
-        column = frame.iloc[:, position]
-        if not share and column.dtype == float and column.hasnans and (column.dropna() % 1 == 0).all():
-            column = column.astype("Int64")  # counts, which a blank had turned into floats
-        table.isetitem(position, [cell(value, share) for value in column.astype(object)])
-    index = any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
-    with pd.option_context("display.max_colwidth", None):
-        # The classes keep JupyterLab from reading two dollar signs as a formula.
-        html = table.to_html(index=index, border=0, classes="tex2jax_ignore mathjax_ignore")
-        text = table.to_string(index=index)
-    display({"text/html": html, "text/plain": text}, raw=True)
+    if not share and column.dtype == float and column.hasnans and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")  # counts, which a blank had turned into floats
+    return [cell(value) for value in column.astype(object)]

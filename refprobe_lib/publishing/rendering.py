@@ -1,5 +1,6 @@
 """Turn an edition's executed chapters into a web site, with Jupyter Book."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -38,14 +39,16 @@ def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
         for chapter, page in pages.items():
             notebooks.write(Project(copy).published(chapter), page)
         results.write(copy / "book/results.csv", results.rows_of_all(pages))
+        strict = [] if drafts else ["--warningiserror", "--keep-going"]  # a draft may link to other drafts
         build = subprocess.run(
-            [*JUPYTER_BOOK, "build", folder, "--warningiserror", "--keep-going", "--quiet"],
+            [*JUPYTER_BOOK, "build", folder, "--quiet", *strict],
             capture_output=True,
             encoding="utf-8",
             errors="replace",
         )
         if build.returncode:
             raise RefprobeError(f"The book did not render:\n{_complaints(build.stderr, copy)}")
+        sys.stderr.write(_complaints(build.stderr, copy))
         with cache.locked(out / ".html"):
             shutil.rmtree(site, ignore_errors=True)
             shutil.move(copy / "_build/html", site)
@@ -56,4 +59,6 @@ def _complaints(log: str, copy: Path) -> str:
     """Sphinx's warnings, naming the files that are edited and not their copies."""
     for folder in (copy.resolve(), copy):
         log = log.replace(f"{folder}/book/chapters/", "notebooks/").replace(f"{folder}/", "")
-    return (log.split("Traceback (most recent call last)")[0].strip() or log).strip()
+    log = re.sub(r"\x1b\[[\d;]*m", "", log)
+    log = re.sub(r"\.ipynb:(\d+)\d{4}:", r".ipynb, cell \1:", log)  # MyST-NB counts 10,000 lines a cell
+    return log.split("Traceback (most recent call last)")[0] or log

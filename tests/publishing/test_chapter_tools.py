@@ -75,8 +75,8 @@ def test_a_table_is_whole_and_escaped(shown):
     long = "<b>" + "word " * 40 + "end"
     show(pd.DataFrame({"name": [long] * 200, "share": 0.1234, "n": [1000, None] * 100}), percent=["share"])
     page = shown[0]["data"]["text/html"]
-    assert page.count(f"<td>{html.escape(long)}</td>") == page.count("<td>12.3%</td>") == 200
-    assert page.count("<td>1,000</td>") == 100
+    assert page.count(f">{html.escape(long)}</td>") == page.count(">12.3%</td>") == 200
+    assert page.count(">1,000</td>") == 100
 
 
 def test_a_model_keeps_its_colour_and_no_two_labels_share_one():

@@ -108,6 +108,11 @@ show(two)"""
             page.locator("math mfrac").bounding_box()["height"]
             > page.locator("math msub").bounding_box()["height"]
         )
+        page.evaluate("document.documentElement.dataset.theme = 'dark'")
+        card = page.locator(".text_html:has(figure)").evaluate(
+            "card => getComputedStyle(card).backgroundColor"
+        )
+        assert card == "rgba(0, 0, 0, 0)", "light text would be drawn on the theme's light card"
         assert page.get_by_role("cell", name=NAME).count() == 2
         assert "This run uses synthetic text" in page.locator("article").inner_text()
 
@@ -120,6 +125,6 @@ def test_a_broken_link_or_formula_fails_the_build_and_keeps_the_earlier_site(
     earlier = tmp_path / "out/html/.buildinfo"
     earlier.parent.mkdir(parents=True)
     earlier.touch()
-    with pytest.raises(RefprobeError, match=r"(?s)notebooks/tiny.ipynb.*gone.*MathML: \\nosuch"):
+    with pytest.raises(RefprobeError, match=r"(?s)notebooks/tiny.ipynb, cell 1:.*gone.*MathML: \\nosuch"):
         render(book, Edition(book, "quick").pages(), tmp_path / "out")
     assert list(earlier.parent.iterdir()) == [earlier]

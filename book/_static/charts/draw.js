@@ -9,6 +9,9 @@ document.addEventListener("DOMContentLoaded", () => {
     const labels = [];
     JSON.stringify(spec, (key, value) => {
       if (key === "color" && Array.isArray(value?.scale?.domain)) labels.push(...value.scale.domain);
+      if (key === "x" && typeof value?.title === "string" && width < NARROW) {
+        value.title = value.title.match(/(.{1,30}|\S+)(?= |$)/g)?.map((line) => line.trim());
+      }
       return value;
     });
     const entry = 30 + LETTER * Math.max(12, ...labels.map((label) => String(label).length));
@@ -29,6 +32,19 @@ document.addEventListener("DOMContentLoaded", () => {
     return spec;
   }
 
+  // Panels cannot follow the page's width by themselves. They narrow, then shrink a little, then scroll.
+  async function squeeze(figure, view, width) {
+    const svg = figure.querySelector("svg.marks");
+    const excess = () => svg.width.baseVal.value - width;
+    const panel = Object.keys(view.getState().signals).find((name) => /^child_?width$/i.test(name));
+    if (panel && excess() > 0) {
+      const panels = [...svg.querySelectorAll(".role-scope > g")];
+      const columns = new Set(panels.map((group) => Math.round(group.getCTM().e))).size || 1;
+      await view.signal(panel, Math.max(110, view.signal(panel) - excess() / columns)).runAsync();
+    }
+    svg.classList.toggle("shrunk", excess() > 0 && excess() < 0.4 * width);
+  }
+
   async function draw(figure) {
     const dark = document.documentElement.dataset.theme === "dark";
     const width = figure.clientWidth;
@@ -46,6 +62,7 @@ document.addEventListener("DOMContentLoaded", () => {
       tooltip: { theme: dark ? "dark" : "light" },
       actions: { export: true, source: false, compiled: false, editor: false },
     });
+    await squeeze(figure, figure.result.view, width);
     figure.dataset.drawn = look;
   }
 
