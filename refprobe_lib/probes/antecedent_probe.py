@@ -13,7 +13,7 @@ from refprobe_lib import cache
 from refprobe_lib.corpora.antecedents import datapoints
 from refprobe_lib.corpora.document import Corpus, Document
 from refprobe_lib.corpora.passages import passage
-from refprobe_lib.corpora.pronouns import FORMS, pronouns
+from refprobe_lib.corpora.pronouns import pronoun_words
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.extraction import extract
 from refprobe_lib.models.reader import Model
@@ -62,15 +62,9 @@ class AntecedentProbe:
         `model` is needed only if the probe was trained on a folder's model, since no path is saved.
         """
         document = passage(text) if isinstance(text, str) else text
-        states = extract(
-            Corpus("passage", [document]),
-            self._model(model),
-            [self.layer],
-            self.provenance.get("pooling", "auto"),
-        )
-        listed = FORMS.get(document.language, {})
-        found = {*pronouns(document), *(i for i, word in enumerate(document.words) if word.lower() in listed)}
-        positions = np.array(sorted(found - {0}), dtype=np.int64)
+        settings = {name: self.provenance.get(name, "auto") for name in ("pooling", "precision")}
+        states = extract(Corpus("passage", [document]), self._model(model), [self.layer], **settings)
+        positions = np.array([position for position in pronoun_words(document) if position], dtype=np.int64)
         weights = self.pointer.scores(states.stored(document.id, self.layer), positions, self.window).softmax(
             1
         )

@@ -75,11 +75,11 @@ class Windows:
         back = np.arange(window + 1)
         needed, places = np.unique(rows[:, None] - np.minimum(back, positions[:, None]), return_inverse=True)
         # Each new shape costs the matrix library a new kernel, so lengths are rounded up.
-        needed = np.pad(needed, (0, -len(needed) % 32), mode="edge")
+        needed = np.pad(needed, (0, -len(needed) % (64 if len(needed) < 1024 else 128)), mode="edge")
         arrays = needed, places[:, 0], places[:, 1:], back[1:] > positions[:, None]
         return cls(*(torch.as_tensor(array, device=device) for array in arrays))
 
     def scores(self, vectors: Tensor) -> Tensor:
         """Each pronoun's dot product with each word of its window, given a vector for each of `rows`."""
-        products = (vectors[self.pronouns] @ vectors.T).gather(1, self.candidates)
+        products = (vectors.index_select(0, self.pronouns) @ vectors.T).gather(1, self.candidates)
         return products.float().masked_fill(self.absent, -1e30)

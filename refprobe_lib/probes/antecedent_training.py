@@ -9,7 +9,8 @@ from torch import Tensor
 
 from refprobe_lib import hardware
 from refprobe_lib.probes.antecedent_task import Task, Windows
-from refprobe_lib.probes.pointer import PRONOUNS_AT_ONCE, WIDTH, Pointer
+from refprobe_lib.probes.pointer import WIDTH, Pointer
+from refprobe_lib.probes.pointer_gradient import gradient
 from refprobe_lib.probes.training import Schedule, fit, seeded
 
 DocumentStates = Callable[[int], Tensor]  # [words, width], by the document's place in the corpus
@@ -22,12 +23,15 @@ class Recipe:
     schedule: Schedule
     standardised: bool  # the states by the training set's statistics, and the scores by their width
     batch: int  # pronouns in a step
-    run: int = 16  # pronouns that stay together when shuffled, so that their windows share words
+    run: int  # pronouns that stay together when shuffled, so that their windows share words
+    share: float  # of a step's words that its gradient is estimated from
 
 
 RECIPES = {
-    "default": Recipe(Schedule(learning_rate=1e-3, epochs=12, patience=2), standardised=True, batch=64),
-    "paper": Recipe(Schedule(learning_rate=1e-5, epochs=50), standardised=False, batch=32),
+    "default": Recipe(
+        Schedule(learning_rate=1e-3, epochs=12, patience=2), standardised=True, batch=64, run=32, share=0.25
+    ),
+    "paper": Recipe(Schedule(learning_rate=1e-5, epochs=50), standardised=False, batch=32, run=16, share=1.0),
 }
 
 
@@ -74,10 +78,9 @@ class _Examples:
                 filled += len(some)
         self.rows = np.concatenate(rows)
 
-    def scores(self, pointer: Pointer, chosen: np.ndarray, exact: bool) -> Tensor:
+    def batch(self, chosen: np.ndarray) -> tuple[Tensor, Windows]:
         windows = Windows.of(self.rows[chosen], self.task.positions[chosen], self.task.window, self.device)
-        vectors = pointer(self.matrix.index_select(0, windows.rows.cpu()).to(self.device))
-        return pointer.scale * windows.scores(vectors.float() if exact else vectors)
+        return self.matrix.index_select(0, windows.rows.cpu()).to(self.device), windows
 
 
 class Trainer:
@@ -93,7 +96,7 @@ class Trainer:
         )
         self._train, self._dev = (_Examples(task, states, *self._statistics, device) for task in (train, dev))
         # Unscaled scores run into the thousands, where bfloat16 cannot tell neighbours apart.
-        self._exact = not recipe.standardised
+        self._scores_dtype = self._train.matrix.dtype if recipe.standardised else torch.float32
 
     def train(self, seed: int) -> tuple[Pointer, list[float]]:
         """The probe at its best epoch, and the dev accuracy after each epoch."""
@@ -104,29 +107,31 @@ class Trainer:
         history = fit(
             pointer,
             self._batches,
-            lambda chosen: self._loss(pointer, chosen),
+            lambda batch: self._loss(pointer, *batch),
             lambda: self._dev_accuracy(pointer),
             self.recipe.schedule,
             seed,
         )
         return pointer.cpu(), history
 
-    def _batches(self, random: np.random.Generator) -> Iterator[np.ndarray]:
+    def _batches(self, random: np.random.Generator) -> Iterator[tuple[np.ndarray, np.random.Generator]]:
         count, run = len(self._train.rows), self.recipe.run
         runs = np.split(np.arange(count), np.arange(random.integers(1, run + 1), count, run))
         order = random.permutation(len(runs))
         together = max(1, min(self.recipe.batch // run, len(runs) // FEWEST_STEPS))
         for start in range(0, len(runs), together):
-            yield np.concatenate([runs[i] for i in order[start : start + together]])
+            yield np.concatenate([runs[i] for i in order[start : start + together]]), random
 
-    def _loss(self, pointer: Pointer, chosen: np.ndarray) -> Tensor:
-        """Equation 5, less the gold distribution's entropy, which is constant."""
-        gold = torch.as_tensor(self._train.task.gold[chosen], dtype=torch.float32, device=self.device)
-        scores = self._train.scores(pointer, chosen, self._exact)
-        return torch.nn.functional.cross_entropy(scores, gold / gold.sum(1, keepdim=True))
+    def _loss(self, pointer: Pointer, chosen: np.ndarray, random: np.random.Generator) -> Tensor:
+        """A stand-in that has the gradient of equation 5."""
+        gold = torch.as_tensor(self._train.task.gold[chosen], device=self.device)
+        states, windows = self._train.batch(chosen)
+        weight, bias = gradient(pointer, states, windows, gold, self._scores_dtype, self.recipe.share, random)
+        return pointer.weight.flatten() @ weight.flatten() + pointer.bias @ bias
 
     def _dev_accuracy(self, pointer: Pointer) -> float:
-        count = len(self._dev.rows)
-        groups = np.split(np.arange(count), np.arange(PRONOUNS_AT_ONCE, count, PRONOUNS_AT_ONCE))
-        choices = torch.cat([self._dev.scores(pointer, chosen, self._exact).argmax(1) for chosen in groups])
-        return float(self._dev.task.is_gold(choices.cpu().numpy() + 1).mean())
+        count, choices = len(self._dev.rows), []
+        for chosen in np.split(np.arange(count), np.arange(self.recipe.batch, count, self.recipe.batch)):
+            states, windows = self._dev.batch(chosen)
+            choices.append(windows.scores(pointer(states).to(self._scores_dtype)).argmax(1))
+        return float(self._dev.task.is_gold(torch.cat(choices).cpu().numpy() + 1).mean())

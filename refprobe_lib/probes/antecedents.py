@@ -28,6 +28,7 @@ MODULES = (
     "probes.antecedent_task",
     "probes.antecedent_training",
     "probes.pointer",
+    "probes.pointer_gradient",
     "probes.training",
     "probes.antecedents",
     "corpora.antecedents",

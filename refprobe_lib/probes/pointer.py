@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from refprobe_lib.probes.antecedent_task import Windows
 
@@ -20,7 +19,9 @@ class Pointer(nn.Module):
 
     def __init__(self, mean: Tensor, deviation: Tensor, scale: float) -> None:
         super().__init__()
-        self.projection = nn.Linear(len(mean), WIDTH)
+        bound = len(mean) ** -0.5  # as nn.Linear starts. Its transposed layout would slow the gradient.
+        self.weight = nn.Parameter(torch.empty(len(mean), WIDTH).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(WIDTH).uniform_(-bound, bound))
         self.register_buffer("mean", mean)
         self.register_buffer("deviation", deviation)
         self.register_buffer("scale", torch.tensor(scale))
@@ -33,8 +34,8 @@ class Pointer(nn.Module):
         return pointer
 
     def forward(self, standardised: Tensor) -> Tensor:
-        weight, bias = (tensor.to(standardised.dtype) for tensor in self.projection.parameters())
-        return functional.linear(standardised, weight, bias).relu_()
+        dtype = standardised.dtype
+        return torch.addmm(self.bias.to(dtype), standardised, self.weight.to(dtype)).relu_()
 
     def scores(self, states: Tensor, positions: np.ndarray, window: int) -> Tensor:
         """[pronouns, window], from one document's raw states. A softmax makes them weights."""
