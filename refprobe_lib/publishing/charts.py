@@ -100,9 +100,8 @@ def stored(spec: dict[str, Any]) -> dict[str, Any]:
     )
     spec = json.loads(text, parse_float=_rounded)
     faceted = {"row", "column", "facet"} & spec.get("encoding", {}).keys()
-    if ("mark" in spec or "layer" in spec) and not faceted:
-        if spec.setdefault("width", "container") == "container":
-            spec.setdefault("autosize", {"type": "fit-x", "contains": "padding"})
+    if ("mark" in spec or "layer" in spec) and not faceted and spec.get("width", "container") == "container":
+        spec = {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}} | spec
     if title := spec.get("title"):
         spec["title"] = title = title if isinstance(title, dict) else {"text": title}
         for part, letters in (("text", _TITLE_LETTERS), ("subtitle", _TITLE_LETTERS + 20)):

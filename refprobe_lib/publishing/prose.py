@@ -32,7 +32,7 @@ def show(frame: pd.DataFrame, percent: Collection[str] | bool = (), digits: int 
     """
     columns = []  # each as its heading, its cells, and whether it is aligned like numbers
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
-        labels = frame.index.to_frame(index=False, name=list(range(frame.index.nlevels)))
+        labels = pd.DataFrame({i: frame.index.get_level_values(i) for i in range(frame.index.nlevels)})
         for level, name in enumerate(frame.index.names):
             above = labels.iloc[:, : level + 1]
             repeated = (above == above.shift()).all(axis=1) & (level < frame.index.nlevels - 1)

@@ -79,6 +79,17 @@ def test_a_table_is_whole_and_escaped(shown):
     assert page.count(">1,000</td>") == 100
 
 
+def test_a_table_shows_any_index_that_says_something(shown):
+    frame = pd.DataFrame({"a": list("xxy"), "b": list("pqp"), "v": [-1e-9, 0.2, None]})
+    for table in (frame.set_index(["a", "b"]), frame.pivot(index="a", columns="b"), frame[:1]):
+        show(table, digits=1)
+    assert [output["data"]["text/plain"].replace("\t", "|").splitlines() for output in shown] == [
+        ["a|b|v", "x|p|0.0", "|q|0.2", "y|p|–"],
+        ["a|v, p|v, q", "x|0.0|0.2", "y|–|–"],
+        ["a|b|v", "x|p|0.0"],
+    ]
+
+
 def test_a_model_keeps_its_colour_and_no_two_labels_share_one():
     alone = charts.colours(["gpt2"]) | charts.colours(["lab/new-7b"])
     labels = ["closest mention", "bert-base-cased", "openai-community/gpt2", "gpt2, layer 0", "LSTM (paper)"]

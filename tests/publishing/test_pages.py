@@ -61,7 +61,8 @@ def test_every_published_page_draws_offline_and_fits_a_phone(browser, book, tmp_
     chapters = Edition(book, "published", tmp_path).pages()
     site = render(book, chapters, tmp_path).parent
     paths = sorted(site.glob("book/**/*.html"))
-    assert {"index", "references", *book.chapters()} <= {path.stem for path in paths}
+    written = {path.stem for path in book.root.glob("book/**/*.md")} | set(book.chapters())
+    assert {path.stem for path in paths} == written, "list each page in _toc.yml"
     for path in paths:
         with opened(browser, path) as page:
             figures = page.locator("figure.chart").all()
