@@ -6,5 +6,5 @@ parts:
     chapters:
       - file: book/manual/running
       - file: book/manual/batches
-      - glob: book/manual/*
+      - file: book/manual/corpora
       - file: book/references
