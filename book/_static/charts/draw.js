@@ -3,9 +3,10 @@ document.addEventListener("DOMContentLoaded", () => {
   const NARROW = 520;
   const LETTER = 6.6; // pixels, about, in a 12-pixel label
 
-  // On a phone, row labels fold onto several lines and legends onto fewer columns.
+  // On a phone, labels fold onto several lines, and legends and panels onto fewer columns.
   function fit(spec, width) {
     const config = (spec.config ??= {});
+    config.padding ??= { left: 2, top: 5, right: 14, bottom: 5 }; // room for the last tick's label
     const labels = [];
     JSON.stringify(spec, (key, value) => {
       if (key === "color" && Array.isArray(value?.scale?.domain)) labels.push(...value.scale.domain);
@@ -18,6 +19,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const room = width < NARROW ? width - 110 : width - 200;
     config.legend = { ...config.legend, columns: Math.max(1, Math.min(4, Math.floor(room / entry))), labelLimit: room - 20 };
     if (width < NARROW) {
+      if (spec.facet?.field) spec.columns = 1;
       const folded = "split(replace(datum.label + '', regexp('(.{1,18}|[^ ]+)( +|$)', 'g'), '$1\\n'), '\\n')";
       config.axisYDiscrete = {
         labelExpr: `slice(${folded}, 0, -1)`,
@@ -33,14 +35,16 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   // Panels cannot follow the page's width by themselves. They narrow, then shrink a little, then scroll.
-  async function squeeze(figure, view, width) {
+  async function squeeze(figure, width) {
+    const { view, vgSpec } = figure.result;
     const svg = figure.querySelector("svg.marks");
     const excess = () => svg.width.baseVal.value - width;
-    const panel = Object.keys(view.getState().signals).find((name) => /^child_?width$/i.test(name));
+    const panel = vgSpec.signals?.map((signal) => signal.name).find((name) => /^child_?width$/i.test(name));
     if (panel && excess() > 0) {
       const panels = [...svg.querySelectorAll(".role-scope > g")];
       const columns = new Set(panels.map((group) => Math.round(group.getCTM().e))).size || 1;
       await view.signal(panel, Math.max(110, view.signal(panel) - excess() / columns)).runAsync();
+      await view.resize().runAsync();
     }
     svg.classList.toggle("shrunk", excess() > 0 && excess() < 0.4 * width);
   }
@@ -62,7 +66,7 @@ document.addEventListener("DOMContentLoaded", () => {
       tooltip: { theme: dark ? "dark" : "light" },
       actions: { export: true, source: false, compiled: false, editor: false },
     });
-    await squeeze(figure, figure.result.view, width);
+    await squeeze(figure, width);
     figure.dataset.drawn = look;
   }
 
