@@ -12,7 +12,7 @@ dependencies:
   - latex2mathml>=3.77
   - numpy>=2.0
   - openpyxl>=3.1
-  - pandas>=2.2
+  - pandas>=3
   - papermill>=2.6
   - platformdirs>=4
   - pyarrow>=17

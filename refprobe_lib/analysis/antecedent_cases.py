@@ -73,6 +73,7 @@ def _datapoints(document: Document, window: int) -> Iterator[dict[str, Any]]:
             "distractor": bool(rivals),
             "same_gender": pronoun.gender is not None and any(r.gender == pronoun.gender for r in rivals),
             "same_number": pronoun.number is not None and any(r.number == pronoun.number for r in rivals),
+            "look_alike": any(rival[1:] == pronoun[1:] for rival in rivals),
             "same_pronoun": any(rival.form == pronoun.form for rival in rivals),
             "gold_pronoun_share": 1 - len(rivals) / len(earlier) if earlier else np.nan,
             "tagged": kinds is not None,
@@ -85,7 +86,8 @@ def describe_datapoints(corpus: Corpus, window: int = WINDOW) -> pd.DataFrame:
 
     A mention is in the window if it ends there. `gold_share` is the share of those that are antecedents.
     A `distractor` is a pronoun in the window that refers to something else, and the `same_` columns say
-    what some distractor shares with the pronoun. `verbal` datapoints have a verb as an antecedent.
+    what some distractor shares with the pronoun. A `look_alike` shares its person, gender and number.
+    `verbal` datapoints have a verb as an antecedent.
     """
     rows = [row for document in corpus.documents for row in _datapoints(document, window)]
     if not rows:

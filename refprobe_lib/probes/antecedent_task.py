@@ -1,5 +1,6 @@
 """The antecedent task as arrays, and its windows as rows that are each used once."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
@@ -44,6 +45,11 @@ class Task:
     @property
     def window(self) -> int:
         return self.gold.shape[1]
+
+    @property
+    def digest(self) -> str:
+        arrays = self.documents, self.positions, self.gold
+        return f"{self.window} {hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()}"
 
     def within(self, documents: list[int]) -> "Task":
         kept = np.isin(self.documents, documents)

@@ -2,38 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache as remember
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
-from refprobe_lib import cache, hardware, intervals
+from refprobe_lib import intervals
 from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, closest_mention, same_form
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.splits import Fold, folds
-from refprobe_lib.errors import RefprobeError, check_choice
+from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.states import States
 from refprobe_lib.probes.antecedent_probe import AntecedentProbe
 from refprobe_lib.probes.antecedent_task import Task
-from refprobe_lib.probes.antecedent_training import RECIPES, DocumentStates, Trainer
-from refprobe_lib.probes.pointer import Pointer, window_scores
+from refprobe_lib.probes.antecedent_trials import Trials
+from refprobe_lib.probes.pointer import Pointer
 from refprobe_lib.probes.seeds import choose_seeds
 from refprobe_lib.progress import progress
 
-MODULES = (
-    "probes.antecedent_task",
-    "probes.antecedent_training",
-    "probes.pointer",
-    "probes.pointer_gradient",
-    "probes.training",
-    "probes.antecedents",
-    "corpora.antecedents",
-    "corpora.pronouns",
-)
 SCORED_BY = ["corpus", "model", "layer", "method", "split"]
 
 
@@ -80,84 +66,54 @@ def probe_antecedents(
     `split` is "official", "reversed" or "cross_validated", by default the corpus's own.
     `seeds` is a count or a list.
     """
-    check_choice("recipe", recipe, RECIPES)
-    chosen_seeds = choose_seeds(seeds)
-    layer, where = states.choose_layer(layer, corpus), hardware.choose_device(device)
+    trials, chosen = Trials(corpus, states, layer, recipe, device), choose_seeds(seeds)
     split = split or corpus.default_split
-    whole, parts = Task.of(corpus, window), folds(corpus, split)
-    settings = cache.key(cache.code_version(*MODULES), corpus.digest, states.key, int(layer), int(window))
-    arithmetic = (where.type, str(hardware.training_dtype(where)))
-
-    def document_states(index: int) -> Tensor:
-        return states.stored(corpus.documents[index].id, layer)
-
-    def train(trainer: Callable[[], Trainer], test: Task, seed: int) -> dict[str, Tensor]:
-        pointer, history = trainer().train(seed)
-        distances = _best(test, document_states, pointer.scores)
-        return {**pointer.state_dict(), "history": torch.tensor(history), "distances": distances}
-
-    def cosine(test: Task) -> dict[str, Tensor]:
-        return {"distances": _best(test, document_states, partial(window_scores, normalize))}
-
+    parts = split_task(Task.of(corpus, window), corpus, split)
+    method = "probe" if recipe == "default" else f"probe_{recipe}_recipe"
     tables, histories, probes = [], [], {}
-    with progress(f"Probing {states.model}, layer {layer}", len(parts) * len(chosen_seeds), "probes") as bar:
-        for number, fold in enumerate(parts):
-            training, dev, test = _tasks(whole, fold, corpus)
-            table = partial(_predictions, corpus, test)
-            tables += [table(distances, method=method) for method, distances in _rules(corpus, test)]
-            raw = cache.tensors("probes", cache.key(settings, "cosine", fold.test), partial(cosine, test))
-            tables.append(table(raw["distances"].numpy(), method="cosine", model=states.model, layer=layer))
-            # Made only if some seed is missing from the cache.
-            trainer = remember(partial(Trainer, training, dev, document_states, RECIPES[recipe], where))
-            for seed in chosen_seeds:
-                key = cache.key(settings, recipe, arithmetic, fold, seed)
-                run = cache.tensors("probes", key, partial(train, trainer, test, seed))
-                method = "probe" if recipe == "default" else f"probe_{recipe}_recipe"
-                tables.append(
-                    table(run["distances"].numpy(), method=method, model=states.model, layer=layer, seed=seed)
-                )
-                histories += [(number, seed, *epoch) for epoch in enumerate(run["history"].tolist(), 1)]
-                probes[number, seed] = AntecedentProbe(
-                    Pointer.from_weights(run), int(layer), int(window), states.provenance
+    with progress(f"Probing {states.model}, layer {trials.layer}", len(parts) * len(chosen), "probes") as bar:
+        for fold, (train, dev, test) in enumerate(parts):
+            table = partial(predictions_table, corpus, split, test)
+            tables += [table(distances, rule) for rule, distances in _rules(corpus, test)]
+            tables.append(table(trials.cosine(test), "cosine", states.model, trials.layer))
+            for seed, run in zip(chosen, trials.probes(train, dev, test, chosen), strict=True):
+                tables.append(table(run["distances"].numpy(), method, states.model, trials.layer, seed))
+                histories += [(fold, seed, *epoch) for epoch in enumerate(run["history"].tolist(), 1)]
+                probes[fold, seed] = AntecedentProbe(
+                    Pointer.from_weights(run), trials.layer, int(window), states.provenance
                 )
                 bar.update()
-    predictions = pd.concat(tables, ignore_index=True).astype(
-        {"layer": "Int64", "seed": "Int64", "model": "str"}
-    )
     history = pd.DataFrame(histories, columns=["fold", "seed", "epoch", "dev_accuracy"])
-    return AntecedentResult(predictions.assign(corpus=corpus.name, split=split), history, probes)
+    return AntecedentResult(pd.concat(tables, ignore_index=True), history, probes)
 
 
-def _tasks(whole: Task, fold: Fold, corpus: Corpus) -> list[Task]:
-    tasks = [whole.within(documents) for documents in fold]
-    for part, task in zip(Fold._fields, tasks, strict=True):
-        if not len(task.positions):
-            raise RefprobeError(
-                f"The {part} part of {corpus.name} has no pronoun with an antecedent. Add documents to it."
-            )
-    return tasks
-
-
-def _best(test: Task, states: DocumentStates, scores: Callable[[Tensor, np.ndarray, int], Tensor]) -> Tensor:
-    """How far back each pronoun's highest score lies."""
-    return torch.cat(
-        [scores(states(i), positions, test.window).argmax(1) + 1 for i, positions in test.by_document()]
-    )
+def split_task(task: Task, corpus: Corpus, split: str | None) -> list[list[Task]]:
+    """The train, dev and test parts of each fold."""
+    parts = [[task.within(documents) for documents in fold] for fold in folds(corpus, split)]
+    for fold in parts:
+        for name, part in zip(Fold._fields, fold, strict=True):
+            if not len(part.positions):
+                raise RefprobeError(
+                    f"The {name} part of {corpus.name} has no pronoun with an antecedent. Add documents."
+                )
+    return parts
 
 
 def _rules(corpus: Corpus, test: Task) -> Iterator[tuple[str, np.ndarray]]:
-    for method, rule in (
-        ("closest_mention", closest_mention),
-        ("same_form", partial(same_form, window=test.window)),
-    ):
+    rules: dict[str, Callable] = {
+        "closest_mention": closest_mention,
+        "same_form": partial(same_form, window=test.window),
+    }
+    for method, rule in rules.items():
         words = np.concatenate(
             [rule(corpus.documents[i], positions.tolist()) for i, positions in test.by_document()]
         )
         yield method, np.where(words == NOWHERE, 0, test.positions - words)
 
 
-def _predictions(
+def predictions_table(
     corpus: Corpus,
+    split: str,
     test: Task,
     distances: np.ndarray,
     method: str,
@@ -165,13 +121,15 @@ def _predictions(
     layer: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """A distance of 0 is no answer."""
+    """A row per datapoint, given how far back `method` points for each. A distance of 0 is no answer."""
     documents = [corpus.documents[i] for i in test.documents]
     return pd.DataFrame(
         {
+            "corpus": corpus.name,
             "model": model,
             "layer": layer,
             "method": method,
+            "split": split,
             "seed": seed,
             "document": [document.id for document in documents],
             "position": test.positions,
@@ -181,4 +139,4 @@ def _predictions(
             "predicted": np.where(distances > 0, test.positions - distances, NOWHERE),
             "correct": test.is_gold(distances),
         }
-    )
+    ).astype({"model": "str", "layer": "Int64", "seed": "Int64"})

@@ -10,7 +10,7 @@ import torch
 import refprobe_lib as rp
 from refprobe_lib import hardware
 from refprobe_lib.corpora.antecedents import datapoints
-from refprobe_lib.probes import antecedents
+from refprobe_lib.probes import antecedent_trials
 from refprobe_lib.probes.antecedent_task import Windows
 from refprobe_lib.probes.pointer import Pointer
 from refprobe_lib.probes.pointer_gradient import gradient, priority_sample
@@ -93,7 +93,7 @@ def test_nothing_in_the_test_part_shapes_the_probe(found):
 def test_seeds_differ_and_a_rerun_trains_nothing(found, monkeypatch):
     corpus, states, result = found
     assert not torch.equal(result.probes[0, 0].pointer.weight, result.probes[0, 1].pointer.weight)
-    monkeypatch.setattr(antecedents, "Trainer", lambda *arguments: pytest.fail("trained again"))
+    monkeypatch.setattr(antecedent_trials, "Trainer", lambda *arguments: pytest.fail("trained again"))
     pd.testing.assert_frame_equal(
         rp.probe_antecedents(corpus, states, seeds=2).predictions, result.predictions
     )

@@ -1,0 +1,1 @@
+"""refprobe against its peers. Run `make bench`."""

@@ -1,0 +1,75 @@
+"""Train on one task and point on another, through the cache."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache as remember
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from refprobe_lib import cache, hardware
+from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.errors import check_choice
+from refprobe_lib.models.states import States
+from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.antecedent_training import RECIPES, Trainer
+from refprobe_lib.probes.pointer import window_scores
+
+MODULES = (
+    "antecedent_task",
+    "antecedent_training",
+    "antecedent_trials",
+    "pointer",
+    "pointer_gradient",
+    "training",
+)
+
+
+class Trials:
+    """Runs on one layer of a corpus's states."""
+
+    def __init__(
+        self, corpus: Corpus, states: States, layer: int | None, recipe: str = "default", device: str = "auto"
+    ) -> None:
+        check_choice("recipe", recipe, RECIPES)
+        self.layer = int(states.choose_layer(layer, corpus))
+        self._states, self._ids = states, [document.id for document in corpus.documents]
+        self._recipe, self._device = recipe, hardware.choose_device(device)
+        code = cache.code_version(*(f"probes.{module}" for module in MODULES))
+        self._key = cache.key(code, states.key, self._ids, self.layer)
+
+    def cosine(self, test: Task) -> np.ndarray:
+        """How far back each pronoun's most similar word lies."""
+
+        def point() -> dict[str, Tensor]:
+            return {"distances": self._scores(test, partial(window_scores, normalize)).argmax(1) + 1}
+
+        return cache.tensors("probes", cache.key(self._key, test.digest), point)["distances"].numpy()
+
+    def probes(self, train: Task, dev: Task, test: Task, seeds: Sequence[int]) -> Iterator[dict[str, Tensor]]:
+        """For each seed, a Pointer's weights and the dev accuracy of each epoch (`history`).
+
+        For each test datapoint, `distances` says how far back it points, and `bits` what its gold words cost.
+        """
+        # Made only if some seed is missing from the cache.
+        trainer = remember(partial(Trainer, train, dev, self._of, RECIPES[self._recipe], self._device))
+
+        def run(seed: int) -> dict[str, Tensor]:
+            pointer, history = trainer().train(seed)
+            scores, gold = self._scores(test, pointer.scores), torch.from_numpy(test.gold)
+            bits = -(scores.log_softmax(1) * gold).sum(1) / gold.sum(1) / np.log(2)
+            outcome = {"history": torch.tensor(history), "distances": scores.argmax(1) + 1, "bits": bits}
+            return pointer.state_dict() | outcome
+
+        arithmetic = self._device.type, str(hardware.training_dtype(self._device))
+        settings = self._key, self._recipe, arithmetic, train.digest, dev.digest, test.digest
+        for seed in seeds:
+            yield cache.tensors("probes", cache.key(settings, seed), partial(run, seed))
+
+    def _of(self, document: int) -> Tensor:
+        return self._states.stored(self._ids[document], self.layer)
+
+    def _scores(self, test: Task, scores: Callable[[Tensor, np.ndarray, int], Tensor]) -> Tensor:
+        return torch.cat([scores(self._of(i), positions, test.window) for i, positions in test.by_document()])
