@@ -1,5 +1,7 @@
 """The entity probe's tables, made ready to plot and to compare."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import torch
@@ -24,6 +26,17 @@ PAPER_SILHOUETTES = pd.DataFrame(
     ],
     columns=["model", "method", "all", "easy", "difficult"],
 ).melt(["model", "method"], var_name="subset")
+# Appendix B, which does not say whether these are raw states or the probe's.
+PAPER_COSINES = pd.DataFrame(
+    [("Paper: AWD-LSTM", "not stated", 0.73, 0.74), ("Paper: Transformer-XL", "not stated", 0.76, 0.75)],
+    columns=["run", "view", "same chain", "same form, other chain"],
+).melt(["run", "view"], var_name="subset")
+
+
+def worded(estimate: Any, sign: str = "") -> str:
+    """A silhouette with its interval. `sign` is "+" for a difference."""
+    value, low, high = (f"{number:{sign}.2f}" for number in (estimate.value, estimate.low, estimate.high))
+    return f"{value} (95% interval {low} to {high})" if estimate.low <= estimate.high else value
 
 
 def distance_curves(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -77,5 +90,8 @@ def pronoun_map(result: EntityResult, document: str, named: int = 6) -> pd.DataF
         x, y = np.pad((left * lengths).numpy(), ((0, 0), (0, 1)))[:, :2].T
         points = rows[rows["method"] == method].drop_duplicates("position")
         points = points[["method", "position", "pronoun", "chain", "silhouette"]].assign(x=x, y=y)
-        maps.append(points.assign(chain=points["chain"].map(names).fillna("other chains")))
+        # One label in each patch of the map, so that labels do not pile up.
+        patches = [pd.cut(points[axis], 10) for axis in "xy"]
+        labelled = points.groupby(patches, observed=True).cumcount() == 0
+        maps.append(points.assign(chain=points["chain"].map(names).fillna("other chains"), labelled=labelled))
     return pd.concat(maps).sort_values("chain", kind="stable", ignore_index=True)

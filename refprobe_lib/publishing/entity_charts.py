@@ -23,18 +23,20 @@ def figure_5(curves: pd.DataFrame, choice: str, title: str, subtitle: str) -> An
     frame = curves.assign(pair=curves["corefer"].map(PAIRS))
     frame = frame[[choice, "panel", "pair", "distance", "value", "low", "high", "n"]]
     kinds = list(PAIRS.values())
+    legend = alt.Legend(symbolType="stroke", symbolOpacity=1, symbolSize=400, symbolStrokeWidth=2)
+    dashes = alt.StrokeDash("pair:N", title=None, legend=legend).scale(domain=kinds, range=[[1, 0], [5, 3]])
     base = alt.Chart().encode(
         alt.X("distance:Q", title="Words apart, in bins of 20").axis(tickCount=4),
-        color=charts.colour("pair", kinds),
+        color=charts.colour("pair", kinds, legend=legend),
     )
     up = alt.Y("value:Q", title="Mean cosine").scale(zero=False).axis(tickCount=4, minExtent=40)
     numbers = [alt.Tooltip(f"{name}:Q", format=".4f") for name in ("value", "low", "high")]
     layers = alt.layer(
         base.mark_area(opacity=0.18).encode(alt.Y("low:Q", title="Mean cosine"), y2="high:Q"),
-        base.mark_line().encode(up, alt.StrokeDash("pair:N", sort=kinds, title=None)),
+        base.mark_line().encode(up, dashes),
         base.mark_point(opacity=0, size=120).encode(up, tooltip=["pair:N", "distance:Q", *numbers, "n:Q"]),
         data=frame,
-    ).properties(width=270, height=160)
+    ).properties(width=280, height=170)
     panel = alt.Facet("panel:N", sort=list(dict.fromkeys(frame["panel"])), title=None)
     chart = layers.facet(panel.header(labelFontWeight="bold"), columns=2).resolve_scale(y="independent")
     return charts.selector(chart.properties(title=alt.Title(title, subtitle=subtitle)), choice, frame[choice])

@@ -214,3 +214,12 @@ def test_thousands_of_pronouns_need_no_tensor_the_size_of_their_pairs():
         cosines.silhouettes(units, pronouns.chains)
         cosines.of_pairs(units, pronouns.same_form_pairs(400))
     assert vectors.numel() <= largest.size < count**2 / 40
+
+
+def test_a_corpus_with_no_two_pronouns_of_one_form_has_silhouettes_and_no_auc():
+    documents = [document(part, ["he", "him", "she"], "aab", part) for part in ("train", "dev", "test")]
+    states = rp.States.from_tensors("m", {d.id: torch.eye(9)[None] for d in documents})
+    result = rp.probe_entities(rp.Corpus("sparse", documents), states, seeds=1)
+    assert set(result.scores["metric"]) == {"silhouette", "mean_cosine"}
+    assert set(result.scores["subset"]) == {"all", "easy", "same chain"}
+    assert analysis.distance_curves(result.pairs).empty

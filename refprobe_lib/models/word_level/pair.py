@@ -18,6 +18,7 @@ from refprobe_lib.models.word_level.reader import as_model
 from refprobe_lib.models.word_level.texts import TrainingText
 from refprobe_lib.models.word_level.training import LanguageModel, Plan
 
+UNTRAINED = ", untrained"  # after the name of a twin
 LSTM_LAYERS = 3
 HEAD_WIDTH = 64
 LARGEST_SIZE_RATIO = 1.2
@@ -101,7 +102,7 @@ def train_language_model(plan: Plan, text: TrainingText, device: str = "auto") -
         revision = cache.key(digests, asdict(plan), text.vocabulary.tokens)
         return as_model(name, revision, lambda: (network(), text.vocabulary))
 
-    untrained = model(f"{plan.architecture}, untrained", LanguageModel(plan).state_dict())
+    untrained = model(plan.architecture + UNTRAINED, LanguageModel(plan).state_dict())
     return Trained(plan, model(plan.architecture, weights), untrained, losses)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from refprobe_lib.corpora.builtin import generate
 from refprobe_lib.corpora.catalogue import download_folder
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.corpora.loading import load_corpus
@@ -24,7 +25,7 @@ BLOCK = 1024  # tokens that are dropped or held out together
 QUOTATION = 32  # so many equal tokens in a row are the same text, and no coincidence
 HELD_OUT_BLOCKS = 64
 FEWEST_BLOCKS = 2
-BUILTIN_DOCUMENTS = 600
+BUILTIN_DOCUMENTS = 1500
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,14 +80,13 @@ def _litbank_novels() -> _Source:
         names = sorted(opening.id.removesuffix("_brat") for opening in openings if opening.split == part)
         return [_read(folder / f"{name}.txt") for name in names]
 
-    return _Source("LitBank's novels", novels("train"), novels("dev"), openings)
+    return _Source("litbank-novels", novels("train"), novels("dev"), openings)
 
 
 def _builtin() -> _Source:
-    from refprobe_lib.corpora.builtin import generate
-
+    """More documents from the built-in corpus's grammar."""
     texts = [" ".join(document.words) for document in generate(seed=1, documents=BUILTIN_DOCUMENTS)]
-    return _Source("more text from the built-in grammar", texts[20:], texts[:20])
+    return _Source("synthetic-text", texts[50:], texts[:50])
 
 
 def _own_text(path: Path) -> _Source:
