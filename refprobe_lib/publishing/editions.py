@@ -85,7 +85,7 @@ class Edition:
 
     def pages(self, also: Sequence[str] = ()) -> dict[str, Notebook]:
         """Each chapter with today's prose and the outputs of its last run. Runs nothing."""
-        return {chapter: self._page(chapter) for chapter in [*self.project.chapters(), *also]}
+        return {chapter: self._page(chapter) for chapter in dict.fromkeys([*self.project.chapters(), *also])}
 
     def _page(self, chapter: str) -> Notebook:
         source = notebooks.read(self.project.source(chapter))

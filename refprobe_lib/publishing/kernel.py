@@ -19,7 +19,8 @@ _running: set[Any] = set()
 def manager_class(environment: Mapping[str, str]) -> Iterator[type]:
     """A class for nbclient to start the kernel with. `environment` fills in variables that are not set."""
     spec = KernelSpec(
-        argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        # Its own log would add a traceback to each Ctrl-C. A cell's errors and stderr do not go there.
+        argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=CRITICAL"],
         language="python",
         env={name: value.replace("$", "$$") for name, value in environment.items() if name not in os.environ},
     )
