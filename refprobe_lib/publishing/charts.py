@@ -53,6 +53,7 @@ _BROWNS = ("#a67c52", "#c9a27e", "#8a5a33")
 _SHAPES = ("circle", "square", "triangle-up", "triangle-down", "triangle-right", "triangle-left")
 _DASHES = ([5, 4], [2, 3], [9, 3, 2, 3])
 _TITLE_LETTERS = 70
+_WIDTH_IN_JUPYTER = 680
 
 THEME = {
     "background": "transparent",
@@ -101,7 +102,9 @@ def stored(spec: dict[str, Any]) -> dict[str, Any]:
     spec = json.loads(text, parse_float=_rounded)
     faceted = {"row", "column", "facet"} & spec.get("encoding", {}).keys()
     if ("mark" in spec or "layer" in spec) and not faceted and spec.get("width", "container") == "container":
-        spec = {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}} | spec
+        # JupyterLab redraws a chart of width "container" without end, so only the book's draw.js sets that.
+        autosize = {"type": "fit-x", "contains": "padding"}
+        spec |= {"width": _WIDTH_IN_JUPYTER, "autosize": autosize, "usermeta": {"fillsPage": True}}
     if title := spec.get("title"):
         spec["title"] = title = title if isinstance(title, dict) else {"text": title}
         for part, letters in (("text", _TITLE_LETTERS), ("subtitle", _TITLE_LETTERS + 20)):

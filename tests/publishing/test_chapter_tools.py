@@ -110,6 +110,14 @@ def test_noise_in_the_last_digits_does_not_change_a_stored_chart():
     assert len(stored(0)["title"]["text"]) == 3
 
 
+def test_a_stored_chart_has_a_width_that_jupyterlab_can_draw():
+    chart = alt.Chart(pd.DataFrame([ROW])).mark_point()
+    widths = [
+        charts.stored(chart.properties(width=w).to_dict())["width"] for w in (alt.Undefined, "container", 90)
+    ]
+    assert widths == [680, 680, 90]
+
+
 def test_a_selector_filters_every_layer_and_keeps_rows_with_no_value():
     def layer(*labels):
         frame = pd.DataFrame({"corpus": ["a'\"]", "b", None], "label": labels})

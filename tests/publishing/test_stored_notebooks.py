@@ -36,6 +36,8 @@ def test_a_stored_notebook_is_a_whole_clean_run(path):
     notebook = notebooks.read(path)
     assert traces(notebook) == {}
     assert all(cell.execution_count for cell in notebooks.code_cells(notebook)), "nbval skips unrun cells"
+    charts = [output.get("data", {}).get(results.CHART, {}) for output in results.outputs_of(notebook)]
+    assert "container" not in [chart.get("width") for chart in charts], "JupyterLab cannot draw this width"
     report = results.report_in(notebooks.code_cells(notebook)[-1].outputs)
     assert report, "the last cell must call chapter.finish()"
     assert report["chapter"] == path.stem

@@ -5,6 +5,7 @@ document.addEventListener("DOMContentLoaded", () => {
 
   // On a phone, labels fold onto several lines, and legends and panels onto fewer columns.
   function fit(spec, width) {
+    if (spec.usermeta?.fillsPage) spec.width = width;
     const config = (spec.config ??= {});
     config.padding ??= { left: 2, top: 5, right: 14, bottom: 5 }; // room for the last tick's label
     const labels = [];
