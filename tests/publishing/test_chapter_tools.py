@@ -112,9 +112,8 @@ def test_noise_in_the_last_digits_does_not_change_a_stored_chart():
 
 def test_a_stored_chart_has_a_width_that_jupyterlab_can_draw():
     chart = alt.Chart(pd.DataFrame([ROW])).mark_point()
-    widths = [
-        charts.stored(chart.properties(width=w).to_dict())["width"] for w in (alt.Undefined, "container", 90)
-    ]
+    given = [chart, chart.properties(width="container"), chart.properties(width=90)]
+    widths = [charts.stored(each.to_dict())["width"] for each in given]
     assert widths == [680, 680, 90]
 
 
