@@ -14,6 +14,8 @@ _HOMES = {
     "States": "models.states",
     "probe_antecedents": "probes.antecedents",
     "AntecedentProbe": "probes.antecedent_probe",
+    "fine_tune": "probes.pair_classifier",
+    "probe_event_pairs": "probes.event_pairs",
     "probe_entities": "probes.entities",
 }
 __all__ = list(_HOMES)

@@ -9,6 +9,7 @@ from refprobe_lib.corpora import named
 from refprobe_lib.corpora.builtin import builtin
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.downloads import Download
+from refprobe_lib.corpora.events import named as events
 from refprobe_lib.errors import check_choice
 
 _LITBANK = Download(
@@ -37,6 +38,42 @@ DOWNLOADS = {
         ("coref/*.conll",),
         "36bfecc2119a796240bc48893fc6645f",
     ),
+    "eventstoryline": Download(
+        "eventstoryline",
+        "https://github.com/tommasoc80/EventStoryLine",
+        "46edefee5e82e0917b823abe0a18bf8c7770f15c",
+        (
+            "ECB+_LREC2014/ECB+/*/*.xml",
+            "ECB+_LREC2014/ECBplus_coreference_sentences.csv",
+            "annotated_data/v1.5/*/*.xml",
+        ),
+        "1ec85bb811c08b63aaefe80b74cd74da",
+    ),
+    "meantime-en": Download(
+        "meantime-en",
+        "https://github.com/anastasia-zhukova/Diverse_CDCR_datasets",
+        "81104909b971f47ec8d6249c377a6560934bf113",
+        ("meantime_newsreader_english_oct15.zip",),
+        "6440d2b8a57d036cfc7883528204f9bd",
+    ),
+    "clin26": Download(
+        "clin26",
+        "https://github.com/cltl/clin26-eval",
+        "26615aea98adec25555529ace64ae073bcf9a870",
+        (
+            "dev_corpora/factuality/*.factuality",
+            "dev_corpora/coref_event/*.coref_event",
+            "eval_corpora/*/factuality/*.factuality",
+        ),
+        "2e653624c53890b47687a4f377cdad1f",
+    ),
+    "sentivent": Download(
+        "sentivent",
+        "https://github.com/GillesJ/sentivent-implicit-economic-sentiment",
+        "a0bfb90a0b4943cf75da24ed7e6c8c9118dc581c",
+        ("data/sentivent_implicit.csv",),
+        "48006566083f857c743a5c6ba534e66a",
+    ),
 }
 
 
@@ -50,6 +87,11 @@ CATALOGUE = {
     "ontogum": Entry(named.ontogum, ("gum",)),
     "litbank": Entry(named.litbank, ("litbank",)),
     "openboek": Entry(named.openboek, ("openboek",)),
+    "ecbplus": Entry(events.ecbplus, ("eventstoryline",)),
+    "eventstoryline": Entry(events.eventstoryline, ("eventstoryline",)),
+    "meantime-en": Entry(events.meantime_en, ("meantime-en",)),
+    "meantime-nl": Entry(events.meantime_nl, ("clin26",)),
+    "sentivent": Entry(events.sentivent, ("sentivent",)),
 }
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from refprobe_lib.corpora import conll2012, conllu, jsonlines
 from refprobe_lib.corpora.document import Document
+from refprobe_lib.corpora.events import cat, table
 
 
 class Format(NamedTuple):
@@ -20,6 +21,8 @@ FORMATS = [
     Format("CoNLL-2012", (".conll", "_conll"), conll2012.recognises, conll2012.read),
     Format("CorefUD CoNLL-U", (".conllu",), conllu.recognises, conllu.read),
     Format("e2e-coref JSON lines", (".jsonl", ".jsonlines"), jsonlines.recognises, jsonlines.read),
+    Format("CAT XML", (), cat.recognises, cat.read_cat),
+    Format("event table (CSV, TSV or xlsx)", (), table.recognises, table.read),
 ]
 _HEAD = 1 << 16
 

@@ -1,0 +1,229 @@
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from torch import nn
+
+import refprobe_lib as rp
+from refprobe_lib import cache, hardware
+from refprobe_lib.analysis.event_tables import cases
+from refprobe_lib.corpora.document import Event
+from refprobe_lib.models import pair_training
+from refprobe_lib.models.pair_encoder import encode_pairs
+from refprobe_lib.models.passes import Passes
+from refprobe_lib.probes import event_pairs, pair_classifier, pair_grid
+
+CPU = torch.device("cpu")
+FILLERS = [f"w{i}" for i in range(40)]
+SETTINGS = {"examples": 1600, "learning_rate": 0.003, "context": 1, "precision": "float32"}
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[", "]", "sank", "loss", "said", "met", *FILLERS]
+    transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(words), max_position_embeddings=32, initializer_range=0.1, **sizes
+    )
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    """In every document "sank" and "loss" are one event, the main one, and the others stand alone."""
+    random, documents = Random(0), []
+    for number, split in enumerate(["train"] * 20 + ["dev"] * 5 + ["test"] * 15):
+        words, events = [], []
+        for i, word in enumerate(random.sample(["sank", "loss", "said", "met", "said"], 5)):
+            main = word in ("sank", "loss")
+            realis = random.choice(["certain", "uncertain", None])
+            labels = ("wreck", "main") if main else (str(i), "background")
+            events.append(Event(3 * i + 1, 3 * i + 2, i, *labels, realis))
+            words += [random.choice(FILLERS), word, random.choice(FILLERS)]
+        documents.append(rp.Document(f"d{number}", words, split=split, events=events))
+    return rp.Corpus("wrecks", documents)
+
+
+@pytest.fixture(scope="module")
+def classifier(corpus, bert):
+    return rp.fine_tune(corpus, bert, **SETTINGS)
+
+
+def test_pair_states_equal_those_of_each_pair_alone(bert, monkeypatch):
+    first, second = ["w1 sank", "loss w2 w3 w4 w5", "[SEP]"], ["met", "w6 w7 said", "w8"]
+    ours = encode_pairs(first, second, bert, precision="float32").states
+    network, tokenizer = (
+        transformers.BertModel.from_pretrained(bert),
+        transformers.AutoTokenizer.from_pretrained(bert),
+    )
+    for i, pair in enumerate(zip([*first[:2], "[ SEP ]"], second, strict=True)):
+        hidden = network(**tokenizer(*pair, return_tensors="pt"), output_hidden_states=True).hidden_states
+        torch.testing.assert_close(ours[:, i], torch.stack(hidden)[:, 0, 0], atol=1e-4, rtol=0)
+    with pytest.raises(rp.RefprobeError, match="44 subwords.*32 at most"):
+        encode_pairs(["w1 " * 40], ["met"], bert, precision="float32")
+    monkeypatch.delattr(Passes, "run")
+    assert torch.equal(encode_pairs(first, second, bert, precision="float32").states, ours)
+
+
+def test_fine_tuning_learns_and_is_cached(corpus, bert, classifier, monkeypatch):
+    pairs = classifier.predict(corpus.documents[25:])
+    assert (pairs.linked == pairs.coreferent).all()
+    monkeypatch.delattr(pair_training, "train")
+    assert rp.fine_tune(corpus, bert, **SETTINGS).threshold == classifier.threshold
+
+
+def test_test_documents_shape_neither_weights_nor_threshold(corpus, bert, classifier):
+    changed = [replace(d, words=d.words[::-1]) if d.split == "test" else d for d in corpus.documents]
+    other = rp.fine_tune(replace(corpus, documents=changed), bert, **SETTINGS)
+    assert (other.fine_tuned.revision, other.threshold) == (
+        classifier.fine_tuned.revision,
+        classifier.threshold,
+    )
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(corpus, bert, tmp_path, monkeypatch):
+    settings = SETTINGS | {"examples": 256}
+    unbroken = rp.fine_tune(corpus, bert, **settings)
+    monkeypatch.setenv("REFPROBE_CACHE", str(tmp_path))
+    monkeypatch.setattr(pair_training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    steps = []
+
+    def stop_at_the_fourth(*_):
+        steps.append(None)
+        if len(steps) == 4:
+            raise KeyboardInterrupt
+        return clip(*_)
+
+    clip = nn.utils.clip_grad_norm_
+    monkeypatch.setattr(nn.utils, "clip_grad_norm_", stop_at_the_fourth)
+    with pytest.raises(KeyboardInterrupt):
+        rp.fine_tune(corpus, bert, **settings)
+    resumed = rp.fine_tune(corpus, bert, **settings)
+    assert len(steps) == 8 + 1
+    assert resumed.losses == unbroken.losses
+    assert torch.equal(resumed.head[0], unbroken.head[0])
+    assert not list(cache.folder("models").glob("*unfinished*"))
+
+
+def renamed(documents):
+    """The same texts in another corpus, as EventStoryLine's are ECB+'s."""
+    copies = [
+        replace(d, id=f"copy of {d.id}", words=[word.upper() for word in d.words], split="test")
+        for d in documents
+    ]
+    return rp.Corpus("copies", copies)
+
+
+def test_no_document_of_fine_tuning_is_probed(corpus, classifier):
+    result = rp.probe_event_pairs(renamed(corpus.documents), classifier, seeds=1)
+    assert set(result.predictions.document) == {f"copy of d{i}" for i in range(25, 40)}
+    assert result.counts["used for fine-tuning"] == 25
+    with pytest.raises(rp.RefprobeError, match="25 were used for fine-tuning"):
+        rp.probe_event_pairs(renamed(corpus.documents[:25]), classifier)
+
+
+def test_held_out_documents_reach_neither_training_nor_the_threshold(corpus, bert, monkeypatch):
+    used = set()
+
+    def noting(function):
+        return lambda documents, *rest, **more: (
+            used.update(d.id for d in documents) or function(documents, *rest, **more)
+        )
+
+    for name in ("training_pairs", "event_pairs"):
+        monkeypatch.setattr(pair_classifier, name, noting(getattr(pair_classifier, name)))
+    held_out = renamed(corpus.documents[15:22])
+    classifier = rp.fine_tune(corpus, bert, [held_out], **SETTINGS | {"examples": 32})
+    assert used == {f"d{i}" for i in [*range(15), 22, 23, 24]}
+    assert classifier.unseen(held_out.documents) == held_out.documents
+
+
+def test_the_probes_result(corpus, classifier, monkeypatch):
+    seen_folds = []
+    train = event_pairs.train_and_predict
+    monkeypatch.setattr(event_pairs, "train_and_predict", lambda *a: seen_folds.append(a[3]) or train(*a))
+    result = rp.probe_event_pairs(corpus, classifier, max_pairs=140, seeds=2)
+    assert len(seen_folds) == 10
+    for fold in seen_folds:
+        assert sum(result.pairs.document[part].nunique() for part in fold) == 15
+    assert result.skipped == {"sentiment_match": "no pair has sentiment labels"}
+    scores = result.scores
+    assert not scores.duplicated(["model", "layer", "task", "method", "subset", "metric"]).any()
+    counts = scores.groupby(["task", "subset"]).n.first()
+    assert counts["prominence_match", "all"] == 140
+    assert counts["realis_match", "all"] == result.pairs.realis_match.notna().sum() < 100
+    assert counts["prominence_match", "non_coreferent"] == (result.pairs.coreferent == 0).sum()
+    last = (
+        scores.query("task == 'prominence_match' and subset == 'all' and layer == 2")
+        .set_index(["model", "metric"])
+        .value
+    )
+    before, after = (last[model, "macro_f1"] for model in result.models)
+    assert after > 0.8
+    assert last[result.models[1], "macro_f1_minus_pretrained"] == pytest.approx(after - before)
+    assert not cases(result).set_index(["task", "subset"]).enough["event_distance", "coreferent"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"chain": None}, "no event chains"), ({"chain": "all"}, "both coreferent and other")],
+)
+def test_a_corpus_that_cannot_teach_is_refused(corpus, bert, change, message):
+    documents = [
+        replace(d, events=[replace(event, **change) for event in d.events]) for d in corpus.documents
+    ]
+    with pytest.raises(rp.RefprobeError, match=message):
+        rp.fine_tune(replace(corpus, documents=documents), bert)
+
+
+def test_the_stacked_probe_is_the_papers():
+    torch.manual_seed(0)
+    probes, states = pair_grid.PairProbes(2, 3, 10), torch.randn(2, 7, 10)
+    for weight in probes.parameters():
+        nn.init.normal_(weight)
+    hidden = states[1]
+    for i, matrix in enumerate([probes.first, probes.second]):
+        gain, shift = probes.gains[i][1, 2, 0], probes.shifts[i][1, 2, 0]
+        hidden = nn.functional.layer_norm((hidden @ matrix[1, 2].T).relu(), [pair_grid.HIDDEN], gain, shift)
+    expected = hidden @ probes.head[1, 2, 0] + probes.bias[1, 2]
+    torch.testing.assert_close(probes(states)[1, 2], expected, atol=1e-3, rtol=0)
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Layer 0 is noise. Layer 1 holds a match with one exception in ten, and a distance."""
+    torch.manual_seed(0)
+    states = torch.randn(2, 2000, 8)
+    targets = torch.stack([(states[1, :, 0] > -1.3).float(), 20 + 5 * states[1, :, 1]])
+    targets[0, ::7] = torch.nan
+    return 100 + states / 10, targets, torch.tensor([True, False]), np.split(np.arange(2000), [1200, 1500])
+
+
+def test_probes_find_what_is_planted_and_nothing_in_noise(planted):
+    _, targets, _, parts = planted
+    answers = pair_grid.train_and_predict(*planted, [0], CPU)[0]
+    match, distance = targets[:, parts[2]]
+    recalls = [((answers[:, 0, match == kind] > 0) == kind).float().mean(1) for kind in (0, 1)]
+    noise, signal = (recalls[0] + recalls[1]) / 2
+    assert noise < 0.6 < 0.9 < signal
+    noise, signal = (answers[:, 1] - distance).square().mean(1).sqrt()
+    # With no bias before its LayerNorm the probe misses a state's length, which costs 1.2 here.
+    assert signal < 1.7 < 4.5 < noise < 5.3
+
+
+def test_a_probe_depends_on_neither_its_neighbours_nor_the_test_labels(planted, monkeypatch):
+    monkeypatch.setattr(hardware, "training_dtype", lambda _: torch.float32)
+    states, targets, is_match, parts = planted
+    together = pair_grid.train_and_predict(*planted, [0, 1], CPU)
+    hidden = targets[1:].clone()
+    hidden[:, parts[2]] = 0
+    alone = pair_grid.train_and_predict(states[1:], hidden, is_match[1:], parts, [1], CPU)
+    torch.testing.assert_close(alone[0, 0, 0], together[1, 1, 1], atol=0.1, rtol=0)
+    assert not torch.allclose(together[0], together[1], atol=0.1)
