@@ -37,7 +37,8 @@ def _write_bundle(app: Any) -> None:
 
     static = Path(app.outdir, "_static")
     static.mkdir(parents=True, exist_ok=True)
-    script = vl_convert.javascript_bundle(None, vl_version=".".join(altair.VEGALITE_VERSION.split(".")[:2]))
+    version = ".".join(altair.VEGALITE_VERSION.split(".")[:2])
+    script = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]  # its stub is wrong
     # In its own scope, since the bundle declares a top-level `_`, as does Sphinx's doctools.js.
     (static / "vega-bundle.js").write_text(f'(()=>{{"use strict";{script}\n}})();', "utf-8")
 
