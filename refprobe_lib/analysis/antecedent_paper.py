@@ -83,4 +83,4 @@ def with_paper(scores: pd.DataFrame) -> pd.DataFrame:
 def side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
     """A table to show: a row for each subset and metric, and a column for each run, the paper's too."""
     table = with_paper(scores).pivot_table("value", ["subset", "metric"], "run", sort=False)
-    return table.rename_axis(index=[None, None], columns=None)
+    return table.rename_axis(columns=None).reset_index()

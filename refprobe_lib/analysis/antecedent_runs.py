@@ -1,7 +1,7 @@
 """The corpora and models that a pronoun chapter's parameters name."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ def load_runs(
     models: Sequence[str],
     other_corpora: Mapping[str, Sequence[str] | str],
     protocol: str | None,
-    layers: Sequence[int | str],
+    layers: Sequence[int | str] | Literal["all"],
 ) -> list[Run]:
     """Each of `models` on `corpus`, then each other corpus with its own. A layer is a number or "last"."""
     plan = [(load_corpus(corpus, protocol), models)]
@@ -41,7 +41,7 @@ def load_runs(
             raise RefprobeError(f"No model is named for {data.name}. Give a hub name or a folder.")
     if len({(data.name, short_name(model.name)) for data, model in pairs}) < len(pairs):
         raise RefprobeError("Two models of one corpus have the same name. Drop one, or rename its folder.")
-    numbers = [-1 if layer == "last" else layer for layer in layers]
+    numbers = layers if layers == "all" else [-1 if layer == "last" else layer for layer in layers]
     return [Run(data, extract(data, model, numbers)) for data, model in pairs]  # type: ignore[arg-type]
 
 

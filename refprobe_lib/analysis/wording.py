@@ -8,7 +8,9 @@ def compared(gain: Any) -> str:
     points = f"{100 * gain.value:+.1f} points"
     if not gain.low <= gain.high:  # one document gives no interval
         return f"{points}, with no interval, against"
-    interval = f"95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
     if gain.low <= 0 <= gain.high:
+        interval = f"95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
         return f"not clearly different ({points}, {interval}) from"
-    return f"{abs(100 * gain.value):.1f} points ({interval}) {'above' if gain.value > 0 else 'below'}"
+    low, high = sorted(abs(100 * share) for share in (gain.low, gain.high))
+    side = "above" if gain.value > 0 else "below"
+    return f"{abs(100 * gain.value):.1f} points (95% interval {low:.1f} to {high:.1f}) {side}"

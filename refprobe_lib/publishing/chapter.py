@@ -17,7 +17,6 @@ import os
 import platform
 import sys
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib import metadata
 from typing import Any
@@ -58,7 +57,7 @@ class Chapter:
             if isinstance(thing, Corpus):
                 self._use_corpus(thing)
                 continue
-            facts = thing if isinstance(thing, Mapping) else thing.provenance
+            facts = getattr(thing, "provenance", thing)
             facts = parameters.without_paths(json.loads(json.dumps(dict(facts), default=str)))
             if facts not in self._sources:
                 self._sources.append(facts)

@@ -9,7 +9,7 @@ from refprobe_lib.corpora.document import Document
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.publishing.charts import GREEN, INK, ORANGE, RED
 
-LETTERS = 46  # in a line, which then fits a phone
+LETTERS = 42  # in a line, which then fits a phone
 LINE_HEIGHT = 30
 MOST_WORDS = 600
 _LINE_WIDTH = "min(width, 520)"
@@ -75,7 +75,7 @@ def passage_view(document: Document, rows: pd.DataFrame, title: str, start: int 
         layers.append(
             shaded.encode(
                 opacity=alt.Opacity(
-                    "weight:Q", scale=alt.Scale(type="sqrt", domain=[0, 1], range=[0, 0.85]), legend=None
+                    "weight:Q", scale=alt.Scale(type="sqrt", domain=[0, 1], range=[0, 0.6]), legend=None
                 ),
                 tooltip=["word:N", alt.Tooltip("weight:Q", format=".1%")],
             )
