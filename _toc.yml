@@ -2,9 +2,22 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Pronouns and entities
+    chapters:
+      - file: book/chapters/corpora
+      - file: book/chapters/antecedents
+      - file: book/chapters/agreement
+      - file: book/chapters/distractors
+      - file: book/chapters/entities
+      - file: book/chapters/architectures
   - caption: Manual
     chapters:
       - file: book/manual/running
       - file: book/manual/batches
       - file: book/manual/corpora
+      - file: book/manual/events
+      - file: book/manual/models
+      - file: book/manual/architectures
+      - file: book/manual/api
+      - file: book/manual/speed
       - file: book/references

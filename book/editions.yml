@@ -8,3 +8,45 @@
 quick:
 
 published:
+  corpora:
+    corpus: ontogum
+    other_corpora: [litbank, openboek]
+  antecedents: &pronouns
+    corpus: ontogum
+    models: [openai-community/gpt2, google-bert/bert-base-cased, HuggingFaceTB/SmolLM2-135M]
+    other_corpora: {litbank: [openai-community/gpt2]}
+    seeds: 3
+  agreement: *pronouns
+  distractors: *pronouns
+  entities:
+    <<: *pronouns
+    split: cross_validated
+  event_coreference:
+    corpus: ecbplus
+    model: google-bert/bert-base-multilingual-cased
+    held_out: [eventstoryline]
+    examples: 24000
+    learning_rate: 0.00004
+    other_corpora: [meantime-nl]
+  # The first five values are those above, so that both chapters use one fine-tuned model.
+  event_probes:
+    corpus: ecbplus
+    model: google-bert/bert-base-multilingual-cased
+    held_out: [eventstoryline]
+    examples: 24000
+    learning_rate: 0.00004
+    probe_corpora: [eventstoryline, meantime-en, meantime-nl, sentivent]
+    max_pairs: 2500
+    seeds: 3
+  architectures:
+    corpus: litbank
+    more_corpora: [ontogum]
+    text: litbank-novels
+    vocabulary: 10000
+    tokens: 9000000
+    width: 256
+    layers: 4
+    span: 128
+    lstm_rate: 0.006
+    transformer_rate: 0.001
+    seeds: 3
