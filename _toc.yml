@@ -10,6 +10,10 @@ parts:
       - file: book/chapters/distractors
       - file: book/chapters/entities
       - file: book/chapters/architectures
+  - caption: Events
+    chapters:
+      - file: book/chapters/event_coreference
+      - file: book/chapters/event_probes
   - caption: Manual
     chapters:
       - file: book/manual/running

@@ -30,17 +30,26 @@ class PairProbes(nn.Module):
             # So that no probe's result depends on which others are trained with it.
             return nn.Parameter(start.expand(layers, tasks, *start.shape).clone())
 
-        self.first = same_for_all(nn.Linear(width, HIDDEN, bias=False).weight.detach())
+        # [layers, width, tasks, hidden] is how its gradient comes, which saves a transposition a step.
+        first = same_for_all(nn.Linear(width, HIDDEN, bias=False).weight.detach())
+        self.first = nn.Parameter(first.detach().permute(0, 3, 1, 2).contiguous())
         self.second = same_for_all(nn.Linear(HIDDEN, HIDDEN, bias=False).weight.detach())
         self.head = same_for_all(torch.zeros(1, HIDDEN))  # so that an untrained probe is the constant
         self.gains = nn.ParameterList(same_for_all(torch.ones(1, HIDDEN)) for _ in range(2))
         self.shifts = nn.ParameterList(same_for_all(torch.zeros(1, HIDDEN)) for _ in range(2))
         self.bias = same_for_all(torch.zeros(1))
 
+    def by_probe(self) -> list[Tensor]:
+        """Views of all the weights, each [layers, tasks, ...]."""
+        return [
+            (weight.transpose(1, 2) if weight is self.first else weight).detach()
+            for weight in self.parameters()
+        ]
+
     def forward(self, states: Tensor) -> Tensor:
         """[layers, pairs, width] to [layers, tasks, pairs]. The first product is in the type of `states`."""
-        layers, tasks = self.first.shape[:2]
-        hidden = states @ self.first.flatten(1, 2).to(states.dtype).mT
+        layers, tasks = self.second.shape[:2]
+        hidden = states @ self.first.flatten(2).to(states.dtype)
         hidden = hidden.view(layers, -1, tasks, HIDDEN).transpose(1, 2)
         hidden = functional.layer_norm(hidden.relu().contiguous(), [HIDDEN])
         # A LayerNorm's gain and shift are folded into the small matrix after it, not applied to every pair.
@@ -85,7 +94,7 @@ def train_and_predict(
         with seeded(seed):
             probes = PairProbes(len(states), len(targets), states.shape[2]).to(device)
         best = torch.full((len(states), len(targets)), -torch.inf, device=device)
-        kept = {name: weight.clone() for name, weight in probes.state_dict().items()}
+        kept = [weight.clone() for weight in probes.by_probe()]
 
         def answer(pairs: Tensor) -> Tensor:
             runs = pairs.split(_SCORED_TOGETHER)
@@ -103,8 +112,8 @@ def train_and_predict(
             # On a tie, as when dev has no label, the later epoch wins.
             improved = score >= best
             best[improved] = score[improved]
-            for name, weight in probes.state_dict().items():
-                kept[name][improved] = weight[improved]
+            for copy, weight in zip(kept, probes.by_probe(), strict=True):
+                copy[improved] = weight[improved]
             return 0.0
 
         with torch.no_grad():
@@ -117,7 +126,8 @@ def train_and_predict(
             SCHEDULE,
             seed,
         )
-        probes.load_state_dict(kept)
+        for copy, weight in zip(kept, probes.by_probe(), strict=True):
+            weight.copy_(copy)
         with torch.no_grad():
             answers = answer(test)
         return torch.where(is_match, answers, answers * spread + mean).cpu()
@@ -129,9 +139,9 @@ def _standardised(states: Tensor, train: np.ndarray, dtype: torch.dtype) -> Tens
     """By the training pairs' statistics. In low layers [CLS] hardly varies, and raw states teach nothing."""
     inputs = hardware.scratch(tuple(states.shape), dtype)
     for target, layer in zip(inputs, states, strict=True):
-        seen = layer[train].float()
-        seen -= (mean := seen.mean(0))
-        target.copy_((layer - mean) / seen.square_().mean(0).sqrt().clamp(min=1e-4))
+        centred = layer.to(torch.float32, copy=True)
+        centred -= centred[train].mean(0)
+        target.copy_(centred.div_(centred[train].square_().mean(0).sqrt().clamp(min=1e-4)))
     return inputs
 
 

@@ -189,7 +189,7 @@ def test_the_stacked_probe_is_the_papers():
     for weight in probes.parameters():
         nn.init.normal_(weight)
     hidden = states[1]
-    for i, matrix in enumerate([probes.first, probes.second]):
+    for i, matrix in enumerate([probes.first.permute(0, 2, 3, 1), probes.second]):
         gain, shift = probes.gains[i][1, 2, 0], probes.shifts[i][1, 2, 0]
         hidden = nn.functional.layer_norm((hidden @ matrix[1, 2].T).relu(), [pair_grid.HIDDEN], gain, shift)
     expected = hidden @ probes.head[1, 2, 0] + probes.bias[1, 2]
