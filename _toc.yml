@@ -14,6 +14,11 @@ parts:
     chapters:
       - file: book/chapters/event_coreference
       - file: book/chapters/event_probes
+  - caption: Past the papers
+    chapters:
+      - file: book/chapters/controls
+      - file: book/chapters/interventions
+      - file: book/chapters/scorecard
   - caption: Manual
     chapters:
       - file: book/manual/running
@@ -22,6 +27,7 @@ parts:
       - file: book/manual/events
       - file: book/manual/models
       - file: book/manual/architectures
+      - file: book/manual/controls
       - file: book/manual/api
       - file: book/manual/speed
       - file: book/references

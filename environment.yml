@@ -29,4 +29,5 @@ dependencies:
   - distributed>=2024.8
   - pip
   - pip:
+      - concept-erasure>=0.2.4
       - -e .

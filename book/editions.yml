@@ -21,6 +21,15 @@ published:
   entities:
     <<: *pronouns
     split: cross_validated
+  controls:
+    corpus: ontogum
+    models: [openai-community/gpt2, google-bert/bert-base-cased, HuggingFaceTB/SmolLM2-135M]
+    seeds: 3
+  interventions:
+    corpus: ontogum
+    model: openai-community/gpt2
+    seeds: 3
+    casts: 42
   event_coreference:
     corpus: ecbplus
     model: google-bert/bert-base-multilingual-cased

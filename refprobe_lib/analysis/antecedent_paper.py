@@ -81,6 +81,6 @@ def with_paper(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
-    """A table to show: a row for each subset and metric, and a column for each run, the paper's too."""
-    table = with_paper(scores).pivot_table("value", ["subset", "metric"], "run", sort=False)
-    return table.rename_axis(columns=None).reset_index()
+    """A table to show: a column for each subset, and a row for each metric and run, the paper's too."""
+    table = with_paper(scores).pivot_table("value", ["metric", "run"], "subset", sort=False)
+    return table.rename_axis(columns=None).reset_index().sort_values("metric", kind="stable")

@@ -1,5 +1,6 @@
 """Run an edition chapter by chapter, and keep its runs."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from refprobe_lib.publishing import notebooks, results, runner
 from refprobe_lib.publishing.fingerprint import Fingerprints
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.publishing.project import Project
+
+RESULTS_VARIABLE = "REFPROBE_EDITION_RESULTS"
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,14 @@ class Edition:
             source = notebooks.read(self.project.source(chapter))
             values = self._values(chapter, source)
             now = Fingerprints(self.project.root)
-            runs = [] if force else self._runs(chapter)
+            # A chapter with this parameter reads the others' rows, which may have changed.
+            runs = [] if force or "results" in notebooks.declared(source) else self._runs(chapter)
             executed = next((run for run in runs if now.still_holds(run, source, values)), None)
             runner.tell(
                 f"[{position}/{len(chapters)}] {chapter}: {'running' if executed is None else 'unchanged'}"
             )
-            executed = executed or runner.execute(chapter, source, values, self.project.root)
+            environment = {RESULTS_VARIABLE: str(self.store.resolve() / "results.csv")}
+            executed = executed or runner.execute(chapter, source, values, self.project.root, environment)
             self._keep(chapter, notebooks.with_outputs(source, executed))
             if store:
                 self._store_in_source(chapter)
@@ -107,3 +112,11 @@ class Edition:
             f"{chapter}: shown with no outputs, since it has no {self.name} run. Make one with {cure}."
         )
         return notebooks.without_outputs(source)
+
+
+def results_so_far() -> list[results.Row]:
+    """The rows of the edition that is being run, or else those stored in notebooks/."""
+    if path := os.environ.get(RESULTS_VARIABLE):
+        return results.read(Path(path))
+    project = Project.find()
+    return results.rows_of_all({name: notebooks.read(project.source(name)) for name in project.chapters()})

@@ -12,6 +12,8 @@ from refprobe_lib.publishing.project import Project
 from refprobe_lib.publishing.prose import plain
 
 MARKER = "<!-- findings -->"
+# A reader should have the answer in a minute. A book that lacks one of these shows all its chapters.
+MAIN_CHAPTERS = ("controls", "distractors", "architectures", "event_probes", "scorecard")
 ALL_SYNTHETIC = """:::{warning}
 This edition ran on synthetic text, generated from a grammar. Its numbers show how the methods work and say
 nothing about real language. The published edition has the results on real corpora.
@@ -35,11 +37,13 @@ def chart_html(spec: Mapping[str, Any]) -> str:
 
 
 def findings(project: Project) -> str:
-    """Markdown: for each chapter its title, its findings, its headline chart, and what they rest on."""
+    """Markdown: each main chapter's title, its first finding and what that rests on, with one chart."""
     pages = {chapter: notebooks.read(project.published(chapter)) for chapter in project.chapters()}
     corpora = [corpus for page in pages.values() for corpus in _corpora(page)]
     synthetic = bool(corpora) and all(corpus["synthetic"] for corpus in corpora)
-    sections = [_section(chapter, page) for chapter, page in pages.items()]
+    main = [chapter for chapter in MAIN_CHAPTERS if chapter in pages]
+    chosen = main if len(main) == len(MAIN_CHAPTERS) else list(pages)
+    sections = [_section(chapter, pages[chapter], with_chart=chapter == chosen[0]) for chapter in chosen]
     return "\n\n".join([ALL_SYNTHETIC * synthetic, *sections]).strip() or "No chapter has been run yet."
 
 
@@ -48,7 +52,7 @@ def _corpora(page: Notebook) -> list[dict[str, Any]]:
     return report["provenance"]["corpora"] if report else []
 
 
-def _section(chapter: str, page: Notebook) -> str:
+def _section(chapter: str, page: Notebook, with_chart: bool) -> str:
     outputs = list(results.outputs_of(page))
     # A link that works from a chapter needs the chapters' folder in front of it here.
     said = [
@@ -63,4 +67,4 @@ def _section(chapter: str, page: Notebook) -> str:
     names = [plain(corpus["corpus"]) + " (synthetic)" * corpus["synthetic"] for corpus in _corpora(page)]
     basis = f"Run on {', '.join(dict.fromkeys(names))}. " * bool(names)
     source = f":::{{container}} basis\n{basis}[Read the chapter](chapters/{chapter}.ipynb).\n:::"
-    return "\n\n".join([f"### {title}", *said, *drawn, source])
+    return "\n\n".join([f"### {title}", *said[:1], *drawn[:with_chart], source])

@@ -1,0 +1,63 @@
+"""Online code length (Voita and Titov 2020): how many bits the antecedents cost, given the states."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from refprobe_lib import intervals
+from refprobe_lib.corpora.antecedents import WINDOW
+from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.models.states import States
+from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.antecedent_trials import Trials
+from refprobe_lib.probes.antecedents import split_task
+from refprobe_lib.probes.seeds import choose_seeds
+
+BLOCK_ENDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # as shares of the training documents
+DEV_DOCUMENTS = 8  # choose each probe's epoch. All of dev would cost more than the small blocks themselves.
+
+
+def online_code(
+    corpus: Corpus,
+    states: States,
+    layer: int | None = None,
+    window: int = WINDOW,
+    seeds: int | Iterable[int] = 3,
+) -> pd.DataFrame:
+    """Send the training documents in blocks, each coded by a probe trained on the blocks before it.
+
+    The message is one gold word per pronoun, drawn evenly. There is a row per datapoint and seed, with the
+    datapoints that its probe had `seen`, its cost in `bits`, and its cost in a `uniform` code.
+    """
+    trials, chosen = Trials(corpus, states, layer), choose_seeds(seeds)
+    train, dev, _ = split_task(Task.of(corpus, window), corpus, None)[0]
+    random = np.random.default_rng(0)
+    order = random.permutation(np.unique(train.documents)).tolist()
+    dev = dev.within(random.permutation(np.unique(dev.documents))[:DEV_DOCUMENTS].tolist())
+    tables = []
+    for start, end in pairwise([0, *sorted({max(1, round(share * len(order))) for share in BLOCK_ENDS})]):
+        seen, block = train.within(order[:start]), train.within(order[start:end])
+        uniform = np.log2(block.positions.clip(max=window))
+        costs = (
+            [run["bits"].numpy() for run in trials.probes(seen, dev, block, chosen)]
+            if start
+            else [uniform] * len(chosen)
+        )
+        columns = {
+            "document": [corpus.documents[i].id for i in block.documents],
+            "seen": len(seen.gold),
+            "uniform": uniform,
+        }
+        tables += [
+            pd.DataFrame({**columns, "seed": seed, "bits": bits})
+            for seed, bits in zip(chosen, costs, strict=True)
+        ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def compression(code: pd.DataFrame) -> intervals.Estimate:
+    """How many times shorter the online code is than the uniform one."""
+    estimate = intervals.bootstrap(code[["uniform", "bits"]], code["document"], np.divide)
+    return estimate._replace(n=estimate.n // code["seed"].nunique())

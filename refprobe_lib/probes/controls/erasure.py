@@ -1,0 +1,152 @@
+"""Take a concept out of the states with LEACE (Belrose et al. 2023), and check that it is gone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from refprobe_lib import cache, intervals
+from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.corpora.pronouns import pronoun_words
+from refprobe_lib.corpora.splits import Fold, folds
+from refprobe_lib.errors import check_choice
+from refprobe_lib.models.states import States
+
+CONCEPTS = ("gender", "number", "person", "form", "position")
+POSITION_BIN = 32  # words. All words past the last bin share it.
+POSITION_BINS = 32
+OTHER_WORDS = 20_000  # about this many words that are no pronoun show the eraser the states' shape
+FEWEST_OF_A_CLASS = 10
+
+
+class Concepts:
+    """A sample of a corpus's words, with each concept's class. Only pronouns have any but position."""
+
+    def __init__(self, corpus: Corpus, states: States, layer: int | None = None) -> None:
+        self.corpus, self.states, self.layer = corpus, states, int(states.choose_layer(layer, corpus))
+        code = cache.code_version("probes.controls.erasure", "corpora.pronouns", "corpora.splits")
+        self._key = cache.key(code, corpus.digest, corpus.default_split, self.layer)
+        parts = {
+            i: part for part, members in zip(Fold._fields, folds(corpus)[0], strict=True) for i in members
+        }
+        step = (
+            1
+            + sum(len(d.words) for i, d in enumerate(corpus.documents) if parts[i] == "train") // OTHER_WORDS
+        )
+        rows = []
+        for index, document in enumerate(corpus.documents):
+            marked = pronoun_words(document)
+            for i in sorted({*marked, *range(index % step, len(document.words), step)}):
+                form, person, gender, number = marked.get(i, (None,) * 4)
+                position = min(i // POSITION_BIN, POSITION_BINS - 1)
+                rows.append((document.id, parts[index], i, gender, number, person, form, position))
+        self.words = pd.DataFrame(rows, columns=["document", "part", "word", *CONCEPTS])
+
+    def _sample(self, states: States, words: pd.DataFrame) -> Tensor:
+        groups = words.groupby("document", sort=False)["word"]
+        return torch.cat(
+            [states.stored(name, self.layer)[places.tolist()].double() for name, places in groups]
+        )
+
+    @cached_property
+    def _train(self) -> pd.DataFrame:
+        return self.words[self.words["part"] == "train"]
+
+    def _labels(self, concepts: Sequence[str]) -> Tensor:
+        """A column per class, centred among the words that have the concept, and 0 for the rest.
+
+        So erasing gender leaves alone whether a word is a pronoun.
+        """
+        columns = []
+        for concept in concepts:
+            check_choice("concept", concept, CONCEPTS)
+            classes = pd.get_dummies(self._train[concept], dtype=float)[self._train[concept].notna()]
+            columns.append((classes - classes.mean()).reindex(self._train.index, fill_value=0.0))
+        return torch.tensor(pd.concat(columns, axis=1).to_numpy())
+
+    def directions(self, concepts: Sequence[str]) -> int:
+        """How many directions erasing these concepts takes out."""
+        labels = self._labels(concepts)
+        return int(torch.linalg.matrix_rank(labels.T @ labels, hermitian=True, rtol=1e-10))
+
+    def erased(self, concepts: Sequence[str], random: bool = False) -> States:
+        """Standardised states, less the concepts. `random` takes out as many directions that mean nothing."""
+
+        def fit() -> dict[str, Tensor]:
+            from concept_erasure import LeaceEraser
+
+            sample, labels = self._sample(self.states, self._train), self._labels(concepts)
+            if random:
+                noise = np.random.default_rng(0).normal(size=(len(labels), self.directions(concepts)))
+                labels = torch.from_numpy(noise)
+            deviation, mean = torch.std_mean(sample, 0)
+            deviation = torch.where(deviation > 1e-6, deviation, 1.0)
+            # The library's default tolerance would leave the rarer classes in.
+            eraser = LeaceEraser.fit(
+                (sample - mean) / deviation, labels, svd_tol=1e-8, constrain_cov_trace=False
+            )
+            rank = self.directions(concepts)
+            parts = {
+                "mean": mean,
+                "deviation": deviation,
+                "left": eraser.proj_left[:, :rank],
+                "right": eraser.proj_right[:rank],
+            }
+            return {name: part.float() for name, part in parts.items()}
+
+        key = cache.key(self._key, self.states.key, list(concepts), random)
+        eraser = cache.tensors("probes", key, fit)
+
+        def stored(document: str, layer: int) -> Tensor:
+            standardised = (self.states.stored(document, layer) - eraser["mean"]) / eraser["deviation"]
+            return standardised.addmm_(standardised @ eraser["right"].T, eraser["left"].T, alpha=-1)
+
+        return replace(self.states, layers=[self.layer], key=key, stored=stored)
+
+    def readability(
+        self, states: States, concept: str, fit_on: str = "train"
+    ) -> tuple[intervals.Estimate, float]:
+        """A linear classifier's balanced accuracy for `concept` on the test words, and what chance gives.
+
+        It is fitted by ridge regression with the classes weighted alike, on the part `fit_on`.
+        """
+        known = self.words[self.words[concept].notna()]
+        counts = pd.crosstab(known[concept], known["part"]).reindex(columns=[fit_on, "test"], fill_value=0)
+        classes = counts.index[counts.min(axis=1) >= FEWEST_OF_A_CLASS]
+        if len(classes) < 2:
+            return intervals.Estimate(np.nan, np.nan, np.nan, 0), np.nan
+        seen, test = (
+            known[(known["part"] == part) & known[concept].isin(classes)] for part in (fit_on, "test")
+        )
+
+        def classify() -> dict[str, Tensor]:
+            inputs, tested = self._sample(states, seen), self._sample(states, test)
+            targets = torch.eye(len(classes), dtype=torch.float64)[classes.get_indexer(seen[concept])]
+            weights = (targets / targets.sum(0)).sum(1, keepdim=True) / len(classes)
+            mean, deviation = (weights * inputs).sum(0), inputs.std(0).clamp(min=1e-6)
+            inputs, tested = (inputs - mean) / deviation, (tested - mean) / deviation
+            weighted = (weights * inputs).T
+            # A whisper of noise breaks the ties that would otherwise be settled by rounding errors.
+            scores = tested @ torch.linalg.solve(
+                weighted @ inputs + 0.1 * torch.eye(len(mean)), weighted @ targets
+            )
+            return {
+                "guesses": (
+                    scores + 1e-4 * torch.from_numpy(np.random.default_rng(0).normal(size=scores.shape))
+                ).argmax(1)
+            }
+
+        key = cache.key(self._key, states.key, concept, fit_on)
+        truth = classes.get_indexer(test[concept])
+        members = np.eye(len(classes))[truth]
+        right = cache.tensors("probes", key, classify)["guesses"].numpy() == truth
+        terms = np.hstack([members * right[:, None], members])
+
+        def balanced(*sums: np.ndarray) -> np.ndarray:
+            return np.nanmean(np.divide(sums[: len(classes)], sums[len(classes) :]), axis=0)
+
+        return intervals.bootstrap(terms, test["document"], balanced), 1 / len(classes)

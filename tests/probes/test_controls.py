@@ -1,0 +1,224 @@
+"""Each control does its job on planted data: it exposes memory, and passes a real signal."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import refprobe_lib as rp
+from refprobe_lib.analysis.antecedent_tables import paired_gain
+from refprobe_lib.analysis.controls import best_on_dev, subsets
+from refprobe_lib.corpora.builtin.minimal_pairs import BASE, minimal_pairs
+from refprobe_lib.corpora.passages import passage
+from refprobe_lib.models.continuations import log_probabilities
+from refprobe_lib.models.network import load_pretrained
+from refprobe_lib.models.random_weights import random_weights, untrained
+from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.antecedents import AntecedentResult
+from refprobe_lib.probes.controls.code_length import compression, online_code
+from refprobe_lib.probes.controls.control_task import control_task, probe_control_task
+from refprobe_lib.probes.controls.erasure import Concepts
+from refprobe_lib.probes.controls.surface import probe_surface, surface_states
+
+FORMS, TYPES, WINDOW = ("he", "she", "it"), 20, 20
+OPTIONS = {"window": WINDOW, "seeds": 1}
+
+
+def world(kind):
+    """Documents of 20 word types and three pronouns, with three chains each.
+
+    "memory": the states give each word's type, and a pronoun's form gives its chain.
+    "signal": the states give a pronoun's chain, which no word's type does.
+    "both": the states give both, and they are unrelated.
+    """
+    random, documents, tensors = np.random.default_rng(0), [], {}
+    for number in range(48):
+        types, places = random.integers(3, 3 + TYPES, 200), np.arange(2, 200, 4)
+        types[places] = random.integers(3, size=len(places))
+        chains = types[places] if kind == "memory" else random.integers(3, size=len(places))
+        states = 0.3 * random.normal(size=(200, TYPES + 6))
+        states[np.arange(200), types] += 3 * (kind != "signal")
+        states[places, TYPES + 3 + chains] += 3 * (kind != "memory")
+        words = [FORMS[code] if code < 3 else f"w{code}" for code in types]
+        mentions = [
+            rp.Mention(int(i), int(i) + 1, str(chain)) for i, chain in zip(places, chains, strict=True)
+        ]
+        documents.append(
+            rp.Document(f"d{number}", words, mentions, ["train", "train", "dev", "test"][number % 4])
+        )
+        tensors[f"d{number}"] = torch.tensor(states[None])
+    return rp.Corpus(kind, documents), rp.States.from_tensors(kind, tensors)
+
+
+MEMORY, SIGNAL, BOTH = map(world, ("memory", "signal", "both"))
+
+
+def choices(corpus, states):
+    return rp.probe_antecedents(corpus, states, **OPTIONS).predictions.query("method == 'probe'")
+
+
+def test_both_worlds_give_a_high_score():
+    assert choices(*MEMORY).correct.mean() > 0.95 and choices(*SIGNAL).correct.mean() > 0.95
+
+
+def test_the_control_task_exposes_memory_and_passes_a_signal():
+    memory, signal = (paired_gain(choices(*w), probe_control_task(*w, **OPTIONS)) for w in (MEMORY, SIGNAL))
+    assert memory.high < 0.3 and signal.low > 0.7
+
+
+def test_the_control_task_ranks_types_the_same_way_everywhere():
+    corpus, task = MEMORY[0], Task.of(MEMORY[0], WINDOW)
+    control, beats = control_task(corpus, task), set()
+    assert (control.gold.sum(1) == task.gold.sum(1)).all()
+    for index, position, gold in zip(control.documents, control.positions, control.gold, strict=True):
+        window = corpus.documents[index].words[:position][::-1][:WINDOW]
+        assert not gold[len(window) :].any()
+        winners = {word for word, chosen in zip(window, gold, strict=False) if chosen}
+        beats |= {(winner, loser) for winner in winners for loser in set(window) - winners}
+    assert beats and not any((loser, winner) in beats for winner, loser in beats)
+
+
+def test_the_word_and_distance_floor_exposes_memory_and_passes_a_signal():
+    memory, signal = (
+        paired_gain(choices(*w), probe_surface(w[0], **OPTIONS).predictions) for w in (MEMORY, SIGNAL)
+    )
+    assert memory.high < 0.03 and signal.low > 0.4
+
+
+def test_the_entity_floor_exposes_memory_and_passes_a_signal():
+    def floor(corpus):
+        scores = rp.probe_entities(corpus, surface_states(corpus), seeds=1).scores
+        return scores.query("method == 'probe' and subset == 'all' and metric == 'silhouette'").value.item()
+
+    assert floor(MEMORY[0]) > 0.8 and floor(SIGNAL[0]) < 0.1
+
+
+def test_compression_needs_a_signal():
+    corpus, states = SIGNAL
+    torch.manual_seed(0)
+    noise = rp.States.from_tensors("noise", {name: torch.randn_like(states[name]) for name in states})
+    code = online_code(corpus, states, **OPTIONS)
+    assert compression(code).low > 1.8 and compression(online_code(corpus, noise, **OPTIONS)).high < 1.02
+    assert len(code) == len(Task.of(corpus, WINDOW).within([i for i in range(48) if i % 4 < 2]).gold)
+    # A document is coded only by a probe that has seen the blocks before it, and no more.
+    blocks = code.groupby("seen").size()
+    assert blocks.index.tolist() == [0, *blocks.cumsum()[:-1]]
+
+
+def test_erasing_form_exposes_memory_and_passes_a_signal():
+    def cost(corpus, states):
+        concepts = Concepts(corpus, states)
+        return paired_gain(*(choices(corpus, concepts.erased(["form"], random)) for random in (True, False)))
+
+    assert cost(*MEMORY).low > 0.3 and cost(*BOTH).high < 0.05
+
+
+def test_an_erased_concept_is_at_chance_for_scikit_learn_too():
+    corpus, states = BOTH
+    concepts = Concepts(corpus, states)
+
+    def scikit(source):
+        def part(name):
+            own = [d for d in corpus.documents if d.split == name]
+            return torch.cat([source[d.id][0, 2::4] for d in own]), [
+                word for d in own for word in d.words[2::4]
+            ]
+
+        return LogisticRegression().fit(*part("train")).score(*part("test"))
+
+    assert concepts.directions(["gender"]) == concepts.directions(["gender", "form"]) == 2
+    for source, expected in (
+        (states, 1),
+        (concepts.erased(["gender"], True), 1),
+        (concepts.erased(["gender"]), 1 / 3),
+    ):
+        assert scikit(source) == pytest.approx(expected, abs=0.07)
+        assert concepts.readability(source, "gender")[0].value == pytest.approx(expected, abs=0.07)
+
+
+def test_the_eraser_is_fitted_on_train_alone():
+    corpus, states = BOTH
+    changed = {d.id: states[d.id] * (1 if d.split == "train" else -5) for d in corpus.documents}
+    first, second = (
+        Concepts(corpus, s).erased(["form"]) for s in (states, rp.States.from_tensors("both", changed))
+    )
+    assert torch.equal(first["d0"], second["d0"])
+
+
+@pytest.mark.parametrize("model", ["distilbert/distilgpt2", "sentence-transformers/all-MiniLM-L6-v2"])
+def test_every_weight_matrix_of_the_random_twin_differs(model):
+    network, _ = load_pretrained(model, None)
+    twin = untrained(network, 0).state_dict()
+    matrices = {name: weight for name, weight in network.state_dict().items() if weight.dim() == 2}
+    assert len(matrices) > 20
+    for name, weight in matrices.items():
+        assert abs(torch.cosine_similarity(weight.flatten(), twin[name].flatten(), dim=0)) < 0.2, name
+
+
+def test_the_random_twin_has_states_of_its_own():
+    model, corpus = "sentence-transformers/all-MiniLM-L6-v2", rp.Corpus("c", [passage("Ann saw her dog.")])
+    trained, twin = (
+        rp.extract(corpus, source, precision="float32")["passage"]
+        for source in (model, random_weights(model))
+    )
+    assert torch.cosine_similarity(trained, twin, dim=-1).abs().max() < 0.3
+
+
+def test_the_choice_is_by_the_mean_over_seeds_of_each_best_dev_epoch():
+    def result(*scores):
+        rows = [(0, seed, epoch, score) for seed, own in enumerate(scores) for epoch, score in enumerate(own)]
+        return AntecedentResult(
+            None, pd.DataFrame(rows, columns=["fold", "seed", "epoch", "dev_accuracy"]), {}
+        )
+
+    assert (
+        best_on_dev({"lucky": result([0.9], [0.1]), "steady": result([0.1, 0.6, 0.2], [0.6, 0.1])})
+        == "steady"
+    )
+
+
+def test_the_hard_subset():
+    document = passage(
+        "[Ann|a] met [Eve|e] and [I|i] saw [her|e] as [she|a] left [me|i] and [she|e] hid [her|e] hat"
+    )
+    rule = pd.DataFrame({"position": [6, 8, 10, 12, 14], "correct": [False, False, False, False, True]})
+    found = subsets(rp.Corpus("c", [document]), rule.assign(document="passage", method="same_form"))
+    assert {name: rows.position.tolist() for name, rows in found.items()} == {
+        "all": [6, 8, 10, 12, 14],
+        "first and second person": [10],
+        "third person": [6, 8, 12, 14],
+        "hard": [8, 12],
+    }
+
+
+def test_minimal_pairs_change_one_thing_and_favour_no_noun():
+    pairs = minimal_pairs()
+    base = {pair.item: pair for pair in pairs if pair.condition == BASE}
+    assert len({tuple(pair.document.words) for pair in pairs}) == len(pairs) == 420
+    assert sorted(pair.referent for pair in base.values()) == sorted(
+        pair.distractor for pair in base.values()
+    )
+    for pair in pairs:
+        words, original = pair.document.words, base[pair.item].document.words
+        if pair.condition.startswith("other"):
+            assert [new for new, old in zip(words, original, strict=True) if new != old] == [pair.distractor]
+        elif pair.condition == "far away":
+            assert words[:16] + words[-7:] == original and len(words) > len(original) + 20
+        else:
+            assert sorted(words) == sorted(original)
+
+
+def test_continuations_match_the_model_s_own_loss():
+    model, pairs = (
+        "distilbert/distilgpt2",
+        [("Ann said that", " she left."), ("It was the", " businesswomen.")],
+    )
+    tokenizer, network = AutoTokenizer.from_pretrained(model), AutoModelForCausalLM.from_pretrained(model)
+    for (prompt, rest), found in zip(pairs, log_probabilities(model, pairs), strict=True):
+        ids = tokenizer(prompt + rest, return_tensors="pt").input_ids
+        labels = ids.masked_fill(torch.arange(ids.shape[1]) < len(tokenizer(prompt).input_ids), -100)
+        assert found == pytest.approx(
+            -network(ids, labels=labels).loss.item() * (labels >= 0).sum().item(), abs=1e-3
+        )
