@@ -12,8 +12,8 @@ class Pronoun(NamedTuple):
 
     form: str
     person: int | None = None
-    gender: str | None = None  # masculine, feminine or neuter
-    number: str | None = None  # singular or plural
+    gender: str | None = None  # masculine, feminine, neuter or common
+    number: str | None = None  # singular, dual or plural
 
 
 def _table(*rows: tuple[str, int, str | None, str | None]) -> dict[str, Pronoun]:
@@ -46,13 +46,13 @@ FORMS = {
         ("hen hun hunne hunner", 3, None, "plural"),
     ),
 }
-# She or they: only a tag can tell.
-_AMBIGUOUS = {"zij", "ze"}
 _PENN = {"PRP", "PRP$"}
 # As PRP does, this takes in reflexives. `pr` is for forms that are personal or reflexive, such as "mij".
 _DUTCH = re.compile(r"VNW[\[(|](pers|bez|pr|refl)\b")
-_GENDERS = {"masc": "masculine", "fem": "feminine", "neut": "neuter", "onz": "neuter"}
-_NUMBERS = {"sing": "singular", "plur": "plural", "ev": "singular", "mv": "plural"}
+# As Universal Dependencies and the Dutch tags spell them.
+_GENDERS = {"masc": "masculine", "fem": "feminine", "neut": "neuter", "onz": "neuter", "com": "common"}
+_NUMBERS = {"sing": "singular", "plur": "plural", "dual": "dual", "ev": "singular", "mv": "plural"}
+_PERSONS = {"1": 1, "2": 2, "3": 3}
 
 
 def pronouns(document: Document) -> dict[int, Pronoun]:
@@ -71,34 +71,47 @@ def _among(document: Document, positions: Iterable[int]) -> dict[int, Pronoun]:
 
 
 def describe(document: Document, position: int) -> Pronoun:
-    """What the pronoun at `position` marks: from the table of its language, or else from the corpus."""
-    form = document.words[position].lower()
-    listed = _listed(document, position)
-    if listed and form not in _AMBIGUOUS:
-        return listed._replace(form=form)
-    if document.tags and document.tags[position].startswith("VNW"):
-        marks = re.findall(r"[a-z]+|\d", document.tags[position])
+    """What the corpus says that the pronoun at `position` marks. Its language's list fills in the rest."""
+    features = _features(document, position)
+    if not features and document.tags and _DUTCH.match(document.tags[position]):
+        marks = re.findall(r"[a-z-]+|\d", document.tags[position])
     else:
-        features = _features(document, position)
-        # A possessive agrees with what is owned, and marks its owner apart.
-        owned = features.get("Poss") == "Yes" and any(name.endswith("[psor]") for name in features)
-        names = ("Person", "Gender[psor]", "Number[psor]") if owned else ("Person", "Gender", "Number")
-        marks = [features.get(name, "").lower() for name in names]
+        # A possessive that agrees with what is owned marks its owner apart, if at all.
+        agrees = features.get("Poss") == "Yes" and (
+            any(name.endswith("[psor]") for name in features)
+            or document.universal_tags[position : position + 1] == ["DET"]
+        )
+        own = [f"{name}[psor]" if agrees else name for name in ("Gender", "Number")]
+        marks = [features.get(name, "").lower() for name in ("Person[psor]", "Person", *own)]
+    listed = _listed(document, position) or Pronoun("")
     return Pronoun(
-        form,
-        next((int(mark) for mark in marks if mark in ("1", "2", "3")), listed.person if listed else None),
-        next((_GENDERS[mark] for mark in marks if mark in _GENDERS), None),
-        next((_NUMBERS[mark] for mark in marks if mark in _NUMBERS), None),
+        document.words[position].lower(),
+        next((_PERSONS[mark] for mark in marks if mark in _PERSONS), listed.person),
+        next((_GENDERS[mark] for mark in marks if mark in _GENDERS), listed.gender),
+        next((_NUMBERS[mark] for mark in marks if mark in _NUMBERS), listed.number),
     )
 
 
-def _pronoun_test(document: Document) -> Callable[[int], bool]:
-    """The corpus's own tags decide, where they mark pronouns at all."""
-    tags = set(document.tags)
-    if chosen := tags & _PENN or {tag for tag in tags if _DUTCH.match(tag)}:
-        return lambda i: document.tags[i] in chosen
+def marked_by_features(document: Document) -> Callable[[int], bool] | None:
+    """A test for personal pronouns, if the document's Universal Dependencies features show any."""
     if any("PronType=Prs" in features for features in set(document.features)):
         return lambda i: "Prs" in _features(document, i).get("PronType", "").split(",")
+
+    def has_person_alone(i: int) -> bool:  # some treebanks give no pronoun a type
+        features = document.features[i]
+        return document.universal_tags[i] == "PRON" and "Person=" in features and "PronType" not in features
+
+    positions = range(len(document.words) if document.features and document.universal_tags else 0)
+    return has_person_alone if any(map(has_person_alone, positions)) else None
+
+
+def _pronoun_test(document: Document) -> Callable[[int], bool]:
+    """The corpus's own tags or features decide, where they mark pronouns at all."""
+    tags, by_features = set(document.tags), marked_by_features(document)
+    # Other languages have a PRP too, which in Portuguese is a preposition.
+    penn = not by_features or any(tag.startswith("VB") for tag in tags)
+    if chosen := (tags & _PENN if penn else None) or {tag for tag in tags if _DUTCH.match(tag)}:
+        return lambda i: document.tags[i] in chosen
 
     def by_form(i: int) -> bool:
         noun = any(
@@ -108,7 +121,7 @@ def _pronoun_test(document: Document) -> Callable[[int], bool]:
         )
         return _listed(document, i) is not None and not noun and document.words[i] != "US"
 
-    return by_form
+    return by_features or by_form
 
 
 def _listed(document: Document, position: int) -> Pronoun | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from refprobe_lib.errors import RefprobeError, check_choice
 from refprobe_lib.models import loaded
 from refprobe_lib.models.extraction import Layers, choose_layers
 from refprobe_lib.models.pair_subwords import pair_subwords
-from refprobe_lib.models.precision import choose_precision
+from refprobe_lib.models.precision import LEAST_COSINE, TRIAL_TEXT, choose_precision, standardised_cosines
 from refprobe_lib.models.reader import Model
 from refprobe_lib.models.resolve import resolve_model
 from refprobe_lib.models.transformer import TransformerReader
@@ -46,32 +47,76 @@ def encode_pairs(
     if shape.causal:
         raise RefprobeError(f"{source.name} reads left to right. Event pairs need an encoder, such as BERT.")
     chosen = choose_layers(layers, shape.depth, source.name)
-    precision = choose_precision(precision, source, chosen, where)
-    dtype = hardware.DTYPES[precision]
+    plan = _layers_by_precision(precision, source, chosen, where)
     code = cache.code_version("models.pair_encoder", "models.pair_subwords")
-    settings = cache.key(source.revision, source.code_version, code, chosen, precision, where.type)
+    settings = cache.key(source.revision, source.code_version, code, where.type)
     pairs = list(zip(first, second, strict=True))
     # Sorted by length, an entry's pairs need next to no padding.
     order = sorted(range(len(pairs)), key=lambda i: len(pairs[i][0]) + len(pairs[i][1]))
-    states = hardware.scratch((len(chosen), len(pairs), max(shape.widths[layer] for layer in chosen)), dtype)
+    size = len(chosen), len(pairs), max(shape.widths[layer] for layer in chosen)
+    states = hardware.scratch(size, torch.float32 if "float32" in plan else torch.bfloat16)
 
-    def compute(part: list[tuple[str, str]]) -> dict[str, Tensor]:
-        reader = loaded.load(source, dtype, where)
-        assert isinstance(reader, TransformerReader)
-        subwords = pair_subwords(reader.tokenizer, [a for a, _ in part], [b for _, b in part], reader.context)
-        found = torch.zeros(len(chosen), len(part), states.shape[-1], dtype=dtype)
-        for batch, hidden in reader.passes.run(subwords["input_ids"], chosen, subwords.get("token_type_ids")):
-            for target, layer in zip(found, hidden, strict=True):
-                target[batch, : layer.shape[-1]] = layer[:, 0].to("cpu", dtype)
-        return {"states": found}
+    def compute(part: list[tuple[str, str]], name: str) -> dict[str, Tensor]:
+        return {"states": _first_states(source, part, plan[name], size[2], hardware.DTYPES[name], where)}
 
-    with progress(f"{source.name} on event pairs", len(pairs), "pairs") as bar:
-        for start in range(0, len(pairs), PAIRS_PER_ENTRY):
-            rows = order[start : start + PAIRS_PER_ENTRY]
-            part = [pairs[i] for i in rows]
-            states[:, rows] = cache.tensors("states", cache.key(settings, part), partial(compute, part))[
-                "states"
-            ]
-            bar.update(len(rows))
-    provenance = {"model": source.name, "revision": source.revision, "precision": precision}
-    return PairStates(states, chosen, cache.key(settings, pairs), provenance)
+    for name, own in plan.items():
+        places = [place for place, layer in enumerate(chosen) if layer in own]
+        with progress(f"{source.name} on event pairs, in {name}", len(pairs), "pairs") as bar:
+            for start in range(0, len(pairs), PAIRS_PER_ENTRY):
+                rows = order[start : start + PAIRS_PER_ENTRY]
+                part = [pairs[i] for i in rows]
+                key = cache.key(settings, name, own, size[2], part)
+                found = cache.tensors("states", key, partial(compute, part, name))["states"]
+                for place, layer in zip(places, found, strict=True):
+                    states[place, rows] = layer.to(states.dtype)
+                bar.update(len(rows))
+    provenance = {"model": source.name, "revision": source.revision, "precision": " and ".join(plan)}
+    return PairStates(states, chosen, cache.key(settings, chosen, plan, pairs), provenance)
+
+
+def _first_states(
+    model: Model,
+    pairs: list[tuple[str, str]],
+    layers: Sequence[int],
+    width: int,
+    dtype: torch.dtype,
+    device: torch.device,
+) -> Tensor:
+    reader = loaded.load(model, dtype, device)
+    assert isinstance(reader, TransformerReader)
+    subwords = pair_subwords(reader.tokenizer, [a for a, _ in pairs], [b for _, b in pairs], reader.context)
+    found = torch.zeros(len(layers), len(pairs), width, dtype=dtype)
+    for batch, hidden in reader.passes.run(subwords["input_ids"], layers, subwords.get("token_type_ids")):
+        for target, layer in zip(found, hidden, strict=True):
+            target[batch, : layer.shape[-1]] = layer[:, 0].to("cpu", dtype)
+    return found
+
+
+def _layers_by_precision(
+    precision: str, model: Model, layers: list[int], device: torch.device
+) -> dict[str, list[int]]:
+    """Low in a model `[CLS]` hardly varies, and bfloat16 can blur what little it does.
+
+    So `auto` tries `[CLS]` itself, and takes float32 up to the deepest layer that fails. That pass is short.
+    """
+    if (taken := choose_precision(precision, model, layers, device)) == "float32" or precision != "auto":
+        return {taken: layers}
+
+    def compare() -> list[float]:
+        words, shape = TRIAL_TEXT.split(), loaded.shape(model, torch.float32, device)
+        texts = [" ".join(words[i : i + 7]) for i in range(0, len(words) - 7, 7)]
+        exact, rounded = (
+            _first_states(
+                model, list(pairwise(texts)), range(shape.depth + 1), max(shape.widths), kind, device
+            )
+            for kind in (torch.float32, torch.bfloat16)
+        )
+        return standardised_cosines(exact, rounded.float()).nan_to_num().tolist()
+
+    code = cache.code_version("models.pair_encoder", "models.precision")
+    cosines = cache.record(
+        "models", cache.key(code, model.revision, model.code_version, device.type), compare
+    )
+    blurred = max((layer for layer in layers if cosines[layer] < LEAST_COSINE), default=-1)
+    plan = {"float32": [i for i in layers if i <= blurred], "bfloat16": [i for i in layers if i > blurred]}
+    return {name: own for name, own in plan.items() if own}

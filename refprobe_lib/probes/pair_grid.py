@@ -90,6 +90,13 @@ def train_and_predict(
     weights = torch.where(known, torch.where(is_match, balance, 1), 0).nan_to_num()
     goals = torch.where(is_match, targets, (targets - mean) / spread).nan_to_num()
 
+    layer_starts = torch.arange(len(inputs))[:, None] * inputs.shape[1]
+
+    def gather(pairs: Tensor) -> Tensor:
+        # Picking whole rows of a matrix is twice as fast as picking along a middle axis.
+        rows = inputs.flatten(0, 1).index_select(0, (layer_starts + pairs).ravel())
+        return rows.view(len(inputs), len(pairs), -1).to(device)
+
     def run(seed: int) -> Tensor:
         with seeded(seed):
             probes = PairProbes(len(states), len(targets), states.shape[2]).to(device)
@@ -97,8 +104,7 @@ def train_and_predict(
         kept = [weight.clone() for weight in probes.by_probe()]
 
         def answer(pairs: Tensor) -> Tensor:
-            runs = pairs.split(_SCORED_TOGETHER)
-            return torch.cat([probes(inputs.index_select(1, run).to(device)) for run in runs], dim=2)
+            return torch.cat([probes(gather(run)) for run in pairs.split(_SCORED_TOGETHER)], dim=2)
 
         def loss(batch: Tensor) -> Tensor:
             answers, wanted = answer(batch), goals[:, batch]

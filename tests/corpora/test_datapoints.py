@@ -91,6 +91,22 @@ def test_other_languages_go_by_their_features():
     assert marks("me he", language="und") == []
 
 
+def test_a_treebanks_features_win_over_a_list_and_over_a_foreign_prp():
+    # A text this short is taken for English, whose "em" is plural. In Catalan it is "me".
+    assert marks("em", features=["Number=Sing|Person=1|PronType=Prs"]) == [("em", 1, None, "singular")]
+    she = "Gender=Fem|Number=Sing|Person=3"
+    portuguese = marks("de ela", tags=["PRP", "PERS"], features=["", f"{she}|PronType=Prs"])
+    assert portuguese == [("ela", 3, "feminine", "singular")]
+    untyped = marks("она была", universal_tags=["PRON", "AUX"], features=[she, she])
+    assert untyped == [("она", 3, "feminine", "singular")]
+
+
+def test_a_possessive_does_not_take_the_number_of_what_is_owned():
+    features = ["Number=Plur|Person=3|Poss=Yes|PronType=Prs"]
+    assert marks("sus", universal_tags=["DET"], features=features) == [("sus", 3, None, None)]
+    assert marks("their", universal_tags=["PRON"], features=features) == [("their", 3, None, "plural")]
+
+
 @pytest.mark.parametrize(
     ("text", "language"),
     [("she saw the boat", "en"), ("zij zag het schip", "nl"), ("me he comido la sopa", "und")],
