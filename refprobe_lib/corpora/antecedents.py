@@ -7,7 +7,7 @@ from numbers import Integral
 from operator import attrgetter
 from typing import NamedTuple
 
-from refprobe_lib.corpora.document import Document, Mention
+from refprobe_lib.corpora.document import Corpus, Document, Mention
 from refprobe_lib.corpora.pronouns import Pronoun, pronouns
 from refprobe_lib.errors import RefprobeError
 
@@ -51,6 +51,26 @@ def datapoints(document: Document, window: int = WINDOW) -> list[Datapoint]:
                 Datapoint(position, pronoun, tuple(sorted(chains_at[position])), tuple(sorted(gold)))
             )
     return found
+
+
+def require_datapoints(corpus: Corpus, window: int = WINDOW) -> None:
+    """Refuse a corpus with no datapoint, and say which step towards one fails."""
+    if any(datapoints(document, window) for document in corpus.documents):
+        return
+    if not any(document.mentions for document in corpus.documents):
+        raise RefprobeError(
+            f"{corpus.name} marks no coreference between entities. Use a corpus with chains of mentions, "
+            "such as a CorefUD treebank."
+        )
+    if not any(map(pronouns, corpus.documents)):
+        raise RefprobeError(
+            f"No mention in {corpus.name} is known to be a pronoun. List its language's pronouns in a "
+            "pronouns.csv in the corpus's folder, with the columns form, person, gender and number."
+        )
+    raise RefprobeError(
+        f"No pronoun in {corpus.name} has an antecedent within {window} words. Widen the window, or use a "
+        "corpus whose chains have several mentions."
+    )
 
 
 def closest_mention(document: Document, positions: Iterable[int]) -> list[int]:

@@ -64,6 +64,7 @@ def _read_word(draft: Draft, line: str, ends_in_tab: bool, number: int) -> None:
         columns.append("-")
     if len(columns) < 5 or not columns[2].strip().isdecimal():
         problem = "no word here. Give the columns document, part, word number, word and, last, coreference."
+        problem += " A scorer's key holds no words, so a model has nothing to read." * (len(columns) == 2)
         raise fault(draft.path, number, problem)
     start = len(draft.words)
     draft.add(columns[3].strip(" "), columns[4].strip() if len(columns) > 5 else "_")

@@ -9,7 +9,8 @@ from refprobe_lib.corpora.draft import Draft
 from refprobe_lib.corpora.lines import fault, numbered_lines
 
 _SIGN = re.compile(r"^(#\s*(newdoc|sent_id|global\.Entity)\b|1(\t[^\t\n]*){8}\t(_|\S*=.*)\s*$)", re.M | re.I)
-_NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[\s_]*id\b)?\s*=?\s*(.*)", re.I)
+# Not "# newdoc title = ...", which says more of the same document.
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc(?![\s_]*(?!id\b)\w+\s*=)(?:[\s_]*id\b|\b)\s*=?\s*(.*)", re.I)
 _ENTITY_FIELDS = re.compile(r"#\s*global\.Entity\s*=\s*(.*)", re.I)
 _NOT_A_WORD = re.compile(r"\d+([-.])(\d+)")
 _BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
@@ -45,6 +46,8 @@ def read(path: Path) -> Iterator[Document]:
                 )
             index, word, _, universal, tag, features, _, _, _, misc = columns
             start = len(draft.words)
+            if "ClusterId=" in misc:
+                raise fault(path, number, "this is CorefUD 0.x. Use release 1.0 or later, which has Entity=.")
             space, entity = _read_misc(misc)
             if index.isdecimal():
                 if index == "1":

@@ -6,15 +6,15 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from refprobe_lib.corpora import ontonotes
+from refprobe_lib.corpora import ontonotes, pronoun_table
 from refprobe_lib.corpora.document import Corpus, Document
-from refprobe_lib.corpora.formats import FORMATS, format_of
+from refprobe_lib.corpora.formats import FORMATS, Format, format_of
 from refprobe_lib.corpora.splits import part_in_path
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.progress import progress
 
 MAX_FILES = 200_000
-MAX_BYTES = 2 * 10**9  # of one file
+MAX_BYTES = 2 * 10**9  # of all its files, which is some 30 million words of CoNLL
 _BLANKED_SHARE = 0.9
 
 
@@ -36,24 +36,20 @@ def _read_path(path: Path, name: str) -> Corpus:
     )
     if len(found) > MAX_FILES:
         raise RefprobeError(f"{path} holds more than {MAX_FILES:,} files. Name the corpus's own folder.")
-    files = ontonotes.english_gold_files(found)
-    passed_over = len(found) - len(files)
+    found = [file for file in found if not (in_folder and str(file).lower() in pronoun_table.FILE_NAMES)]
+    files = _formats(root, ontonotes.english_gold_files(found), in_folder)
+    if (size := sum((root / file).stat().st_size for file in files)) > MAX_BYTES:
+        raise RefprobeError(
+            f"{path} holds {size / 1e9:.1f} GB of corpus, and the limit is {MAX_BYTES / 1e9:g} GB. "
+            "Give a part of it."
+        )
     documents: list[Document] = []
     homes: dict[str, Path] = {}
     blanked = empty = 0
     with progress(f"Reading {name}", len(files), "files") as bar:
-        for relative in files:
+        for relative, format in files.items():
             file, part = root / relative, part_in_path(relative)
             bar.update()
-            if not (format := format_of(file)):
-                if not in_folder or any(file.name.lower().endswith(each.endings) for each in FORMATS):
-                    raise _unrecognised(file)
-                passed_over += 1
-                continue
-            if file.stat().st_size > MAX_BYTES:
-                raise RefprobeError(
-                    f"{file} is over {MAX_BYTES / 1e9:g} GB. Cut it into files in one folder."
-                )
             for document in format.read(file):
                 if document.id in homes:
                     where = (
@@ -77,13 +73,24 @@ def _read_path(path: Path, name: str) -> Corpus:
     counts = {
         "Documents left out because their text is blanked with underscores": blanked,
         "Documents left out because they have no words": empty,
-        "Other files in the folder, which were not read": passed_over,
+        "Other files in the folder, which were not read": len(found) - len(files),
         "Documents in which nothing is marked": sum(not d.mentions and not d.events for d in documents),
         "Documents that repeat another's text, and so may put it in both train and test": (
             len(documents) - len({hash(tuple(d.words)) for d in documents})
         ),
     }
     return Corpus(name, documents, notes=tuple(f"{what}: {n}." for what, n in counts.items() if n))
+
+
+def _formats(root: Path, files: list[Path], in_folder: bool) -> dict[Path, Format]:
+    """The format of each file that has one."""
+    formats = {}
+    for file in files:
+        if format := format_of(root / file):
+            formats[file] = format
+        elif not in_folder or any(file.name.lower().endswith(each.endings) for each in FORMATS):
+            raise _unrecognised(root / file)
+    return formats
 
 
 def _walk(folder: Path) -> Iterator[Path]:

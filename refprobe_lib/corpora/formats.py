@@ -22,7 +22,7 @@ FORMATS = [
     Format("CorefUD CoNLL-U", (".conllu",), conllu.recognises, conllu.read),
     Format("e2e-coref JSON lines", (".jsonl", ".jsonlines"), jsonlines.recognises, jsonlines.read),
     Format("CAT XML", (), cat.recognises, cat.read_cat),
-    Format("event table (CSV, TSV or xlsx)", (), table.recognises, table.read),
+    Format("event table (CSV, TSV or xlsx)", (), table.LAYOUT.recognises, table.read),
 ]
 _HEAD = 1 << 16
 

@@ -17,6 +17,7 @@ from refprobe_lib.errors import RefprobeError
 # Comments, and the fence of a block copied from Markdown.
 _REMARKS = ("#", "//", "```")
 _VISIBLE = re.compile(r"\S")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Some exports write 3 as 3.0 or "3".
 _WHOLE_NUMBER = re.compile(r"(\d{1,12})(\.0)?")
 
@@ -62,11 +63,13 @@ def _document(record: Any, default_id: str) -> Document:
     if not _is_nested(clusters, list):
         raise RefprobeError('"clusters" should be lists of spans, such as [[[0, 1], [4, 4]]].')
     words = [intern(word.strip(" ") or word) for sentence in sentences for word in sentence]
+    name = record.get("doc_key")
+    if _SURROGATE.search("".join([*words, str(name)])):
+        raise RefprobeError("an escape such as \\ud83d gives half of a character. Mend or remove it.")
     mentions = {_mention(span, str(i), len(words)) for i, cluster in enumerate(clusters) for span in cluster}
     split = str(record.get("split") or "").strip().lower()
     if split and split not in PART_NAMES:
         raise RefprobeError(f'"split" is {split[:20]!r}. Write train, dev or test.')
-    name = record.get("doc_key")
     return Document(
         default_id if name in (None, "") else str(name),
         words,

@@ -8,15 +8,21 @@ from refprobe_lib.corpora.catalogue import CATALOGUE, read_named
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.files import read_path
 from refprobe_lib.corpora.ontonotes import paper_protocol
+from refprobe_lib.corpora.pronoun_table import table_in, with_pronouns
 from refprobe_lib.corpora.splits import with_splits
 from refprobe_lib.errors import RefprobeError, check_choice
 
 
-def load_corpus(source: str | os.PathLike[str], protocol: str | None = None) -> Corpus:
+def load_corpus(
+    source: str | os.PathLike[str],
+    protocol: str | None = None,
+    pronouns: str | os.PathLike[str] | None = None,
+) -> Corpus:
     """Read a catalogue name, a file or a folder. Every document comes back in train, dev or test.
 
     A name wins over a folder that is called the same, so write ./litbank for the folder.
-    `protocol="paper"` cuts OntoNotes down as Sorodoc et al. did.
+    `protocol="paper"` cuts OntoNotes down as Sorodoc et al. did. `pronouns` is the path of a table of
+    the language's pronouns, by default the pronouns.csv in the corpus's folder if there is one.
     """
     check_choice("protocol", protocol, (None, "paper"))
     if not isinstance(source, str | os.PathLike) or not str(source).strip():
@@ -25,8 +31,11 @@ def load_corpus(source: str | os.PathLike[str], protocol: str | None = None) -> 
         corpus = read_named(name)
     elif os.path.exists(path := os.path.expanduser(source)):  # noqa: PTH110, PTH111 (these never raise)
         corpus = read_path(Path(path))
+        pronouns = pronouns or (table_in(Path(path)) if Path(path).is_dir() else None)
     else:
         raise _unknown(str(source))
+    if pronouns:
+        corpus = with_pronouns(corpus, Path(pronouns).expanduser())
     return with_splits(paper_protocol(corpus) if protocol else corpus)
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple, get_args
 
 from refprobe_lib.corpora.document import Corpus, Document, Part, Split
-from refprobe_lib.errors import RefprobeError, check_choice
+from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
 
 PART_NAMES: dict[str, Part] = {
     "train": "train",
@@ -42,7 +42,7 @@ def folds(corpus: Corpus, split: str | None = None) -> list[Fold]:
     documents = corpus.documents
     least = FOLDS if split == "cross_validated" else len(Fold._fields)
     if len(documents) < least:
-        raise RefprobeError(
+        raise Unsupported(
             f"The {split} split needs at least {least} documents, and {corpus.name} has {len(documents)}. "
             "A document is never shared between train, dev and test, so add more, or cut a long one up."
         )

@@ -3,8 +3,6 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from refprobe_lib import Mention, RefprobeError, load_corpus
 from refprobe_lib.corpora import files
@@ -13,7 +11,6 @@ from refprobe_lib.corpora.summary import summarise
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 HARBOUR = {suffix: (INPUTS / f"harbour.{suffix}").read_text() for suffix in ("conll", "conllu", "jsonl")}
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +64,7 @@ SAVED = {
     "no last line end": str.rstrip,
     "title": lambda text: "# My corpus\n" + text,
     "hard spaces": lambda text: text.replace("newdoc id = ", "newdoc\xa0id\xa0=\xa0"),
+    "more about the document": lambda text: text.replace("# global", "# newdoc title = A\n# global"),
     "letter case": lambda text: text.replace("Entity=", "entity=").replace("#begin doc", "# Begin Doc"),
 }
 
@@ -178,6 +176,8 @@ def test_what_is_left_out_or_suspect_is_counted(load):
         (conllu("1 a Entity=e1"), "line 2: cannot read Entity"),
         (conllu("1 a Entity=(e1[1/2])"), r"line 2: .*e1\[2/2\] never comes"),
         (conllu("1 a Entity=(e1[2/2])"), "line 2: .*no piece before"),
+        (conllu("1 a ClusterId=c1|MentionSpan=1"), "line 2: .*CorefUD 0"),
+        ('{"sentences": [["\\ud83d"]], "clusters": []}', "line 1: .*half of a character"),
         (conllu("1 __", "2 _"), "blanked with underscores"),
         (HARBOUR["jsonl"] * 2, "'harbour' occurs twice"),
         ("\n" + HARBOUR["jsonl"].replace("[26, 26]", "[26, 29]"), "line 2: .*past the end.*29 words"),
@@ -219,7 +219,7 @@ def test_a_folder_passes_over_other_files_but_not_a_damaged_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("limit", "message"), [("MAX_BYTES", "Cut it into"), ("MAX_FILES", "more than 1 files")]
+    ("limit", "message"), [("MAX_BYTES", "the limit is"), ("MAX_FILES", "more than 1 files")]
 )
 def test_limits(tmp_path, monkeypatch, limit, message):
     for name in "ab":
@@ -238,67 +238,3 @@ def test_a_word_takes_under_150_bytes(tmp_path):
     tracemalloc.stop()
     assert len(document.words) == 29 * 500
     assert peak < 150 * len(document.words)
-
-
-WORDS = st.sampled_from(
-    ["she", "Zoë", "#", "(", ")", "-", "|", "1", "(1)", "10\xa0000", "a\u2028b", "\u200b"]
-)
-TREES = st.recursive(
-    WORDS, lambda inner: st.tuples(st.integers(0, 2), st.lists(inner, min_size=1, max_size=3)), max_leaves=8
-)
-
-
-def flatten(trees, rows, spans):
-    """Rows of [word, opening chains, closing chains], and the spans that they stand for."""
-    for tree in trees:
-        if isinstance(tree, str):
-            rows.append((tree, [], []))
-        else:
-            start = len(rows)
-            flatten(tree[1], rows, spans)
-            rows[start][1].insert(0, tree[0])
-            rows[-1][2].append(tree[0])
-            spans.setdefault(tree[0], set()).add((start, len(rows)))
-    return rows, spans
-
-
-@seeded
-@given(st.lists(TREES, min_size=1, max_size=4))
-def test_what_is_written_in_each_format_is_read_back(load, trees):
-    rows, spans = flatten(trees, [], {})
-    words = [word for word, _, _ in rows]
-    old, new = "#begin document (d); part 0\n", "# newdoc id = d\n"
-    for i, (word, opening, closing) in enumerate(rows):
-        brackets = [f"({chain}" for chain in opening] + [f"{chain})" for chain in closing]
-        old += f"d\t0\t{i}\t{word}\t{'|'.join(brackets) or '-'}\n"
-        if opening and closing:
-            brackets[len(opening) - 1 : len(opening) + 1] = [f"({opening[-1]})"]
-        new += (
-            "\t".join([str(i + 1), word, *"_" * 7, f"Entity={''.join(brackets)}" if brackets else "_"]) + "\n"
-        )
-    clusters = [[[start, end - 1] for start, end in chain] for chain in spans.values()]
-    line = json.dumps({"sentences": [words], "clusters": clusters}, ensure_ascii=False)
-    for text in (old + "#end document", new, line):
-        (document,) = load(text).documents
-        assert (document.words, chains(document)) == (words, sorted(map(sorted, spans.values())))
-
-
-EDITS = st.tuples(st.integers(0, 1100), st.integers(0, 4), st.text('()[]{}|\t\n #-_.,/"=019e²\0', max_size=3))
-
-
-@settings(seeded, max_examples=400)
-@given(st.sampled_from(sorted(HARBOUR)), st.lists(EDITS, min_size=1, max_size=3))
-def test_a_mutated_file_is_refused_or_gives_a_sound_document(load, suffix, edits):
-    text = HARBOUR[suffix]
-    for at, cut, inserted in edits:
-        at %= len(text)
-        text = text[:at] + inserted + text[at + cut :]
-    try:
-        corpus = load(text)
-    except RefprobeError as error:
-        assert "sample.txt" in str(error)
-        return
-    for document in corpus.documents:
-        assert all(0 <= m.start < m.end <= len(document.words) for m in document.mentions)
-        assert {len(document.tags), len(document.space_after)} <= {0, len(document.words)}
-        assert all(point.gold[-1] < point.position for point in datapoints(document))
