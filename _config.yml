@@ -16,6 +16,8 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    # The summaries are fetched, which a browser forbids under file://.
+    html_show_search_summary: false
     html_context: {default_mode: auto}
     html_math_renderer: mathml
     html_show_copyright: false

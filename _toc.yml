@@ -18,10 +18,14 @@ parts:
     chapters:
       - file: book/chapters/controls
       - file: book/chapters/interventions
+      - file: book/chapters/your_own
       - file: book/chapters/scorecard
   - caption: Manual
     chapters:
+      - file: book/manual/installing
+      - file: book/manual/your_own
       - file: book/manual/running
+      - file: book/manual/parameters
       - file: book/manual/batches
       - file: book/manual/corpora
       - file: book/manual/events
@@ -29,5 +33,8 @@ parts:
       - file: book/manual/architectures
       - file: book/manual/controls
       - file: book/manual/api
+      - file: book/manual/extending
+      - file: book/manual/departures
+      - file: book/manual/limits
       - file: book/manual/speed
       - file: book/references

@@ -10,6 +10,9 @@ dependencies:
   - ipykernel>=6.29
   - jupyter-book>=1.0.4,<2
   - latex2mathml>=3.77
+  - markdown-it-py>=3
+  - mdit-py-plugins>=0.4
+  - nbformat>=5.9
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=3

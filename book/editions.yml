@@ -30,6 +30,10 @@ published:
     model: openai-community/gpt2
     seeds: 3
     casts: 42
+  your_own:
+    model: google-bert/bert-base-multilingual-cased
+    corpus: openboek
+    seeds: 3
   event_coreference:
     corpus: ecbplus
     model: google-bert/bert-base-multilingual-cased

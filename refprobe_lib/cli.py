@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
         if given.setdefault(name, value) != value:
             raise RefprobeError(f"`{name}` is given twice. For a list, write -p {name} {given[name]},{value}")
     notebook = runner.run(project.find_notebook(arguments.chapter), given, arguments.out)
-    print(notebook, notebook.with_name("results.csv"), sep="\n")
+    print(notebook, notebook.with_name("results.csv"), notebook.with_suffix(".html"), sep="\n")
 
 
 def book(arguments: argparse.Namespace) -> None:
@@ -26,7 +26,10 @@ def book(arguments: argparse.Namespace) -> None:
     from refprobe_lib.publishing.rendering import render
 
     project = Project.find()
-    edition = Edition(project, arguments.edition, arguments.out)
+    if project.is_shipped and arguments.store:
+        raise RefprobeError("--store writes into the chapters. Make your own with `refprobe copy DIR` first.")
+    out = arguments.out or (Path("_build", arguments.edition) if project.is_shipped else None)
+    edition = Edition(project, arguments.edition, out)
     if arguments.store and (arguments.no_run or edition.name != "quick"):
         raise RefprobeError("--store keeps a run of the quick edition. Leave out --no-run and --edition.")
     if arguments.out and arguments.out.resolve() == (project.root / "book").resolve():
@@ -38,6 +41,15 @@ def book(arguments: argparse.Namespace) -> None:
         pages = edition.pages(chapters)
         if not arguments.no_render:
             print(f"The {edition.name} edition: {render(project, pages, edition.build)}")
+
+
+def copy(arguments: argparse.Namespace) -> None:
+    from refprobe_lib.publishing.project import Project
+
+    added, kept = Project.find(here=False).copy_to(arguments.folder)
+    for name in kept:
+        print(f"Kept your {name}, which differs from this release's.")
+    print(f"Added {len(added)} files. The chapters to edit are in {arguments.folder / 'notebooks'}.")
 
 
 def sweep(arguments: argparse.Namespace) -> None:
@@ -63,7 +75,7 @@ def corpus(arguments: argparse.Namespace) -> None:
     from refprobe_lib.corpora.loading import load_corpus
     from refprobe_lib.corpora.summary import summarise
 
-    loaded = load_corpus(arguments.source, arguments.protocol)
+    loaded = load_corpus(arguments.source, arguments.protocol, arguments.pronouns)
     counts = summarise(loaded)
     if arguments.json:
         print(json.dumps(counts))
@@ -100,6 +112,7 @@ def parser() -> argparse.ArgumentParser:
     for command, purpose in {
         run: "run one chapter, with parameters of your own",
         book: "run an edition of the book and render it",
+        copy: "copy the book into a folder of yours, for editing",
         sweep: "run one chapter over a grid of parameters",
         corpus: "count what a corpus holds",
         cache: "show the size of the cache, or empty it",
@@ -132,6 +145,8 @@ def parser() -> argparse.ArgumentParser:
     add[book]("--store", action="store_true", help="also write the outputs into notebooks/, for nbval")
     add[book]("--out", type=_path, metavar="DIR", help="write everything here (default: _build/EDITION)")
 
+    add[copy]("folder", type=_path, metavar="DIR", help="files that are already there are never changed")
+
     add[sweep]("grid", type=_path, metavar="GRID.yml", help="a file with `chapter`, `grid` and `parameters`")
     add[sweep]("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     add[sweep]("--jobs", type=int, default=1, metavar="N", help="local runs at a time (default: 1)")
@@ -140,6 +155,7 @@ def parser() -> argparse.ArgumentParser:
 
     add[corpus]("source", metavar="SOURCE", help="a corpus's name, a file or a folder")
     add[corpus]("--protocol", metavar="NAME", help="choose and split documents as a paper does")
+    add[corpus]("--pronouns", type=_path, metavar="TABLE", help="a table of the language's pronouns")
     add[corpus]("--json", action="store_true", help="print the counts as JSON")
 
     add[cache]("--clear", action="store_true", help="delete cached corpora, models, states and probes")

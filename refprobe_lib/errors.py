@@ -1,10 +1,14 @@
-"""The one error that users see for bad input."""
+"""The errors that users see for bad input."""
 
 from collections.abc import Collection
 
 
 class RefprobeError(ValueError):
     """A fault that the user can mend. Its message names the cause and the cure."""
+
+
+class Unsupported(RefprobeError):
+    """The corpus or model is sound, but lacks what one experiment needs. A report can go on without it."""
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, datapoints
+from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, datapoints, require_datapoints
 from refprobe_lib.corpora.document import Corpus, Document
 from refprobe_lib.corpora.pronouns import pronouns
-from refprobe_lib.errors import RefprobeError
 
 # The starts of Penn and Dutch tags, and whole universal ones.
 WORD_KINDS = {
@@ -89,12 +88,8 @@ def describe_datapoints(corpus: Corpus, window: int = WINDOW) -> pd.DataFrame:
     what some distractor shares with the pronoun. A `look_alike` shares its person, gender and number.
     `verbal` datapoints have a verb as an antecedent.
     """
-    rows = [row for document in corpus.documents for row in _datapoints(document, window)]
-    if not rows:
-        raise RefprobeError(
-            f"No pronoun in {corpus.name} has an antecedent. Use a corpus with coreference labels."
-        )
-    return pd.DataFrame(rows)
+    require_datapoints(corpus, window)
+    return pd.DataFrame([row for document in corpus.documents for row in _datapoints(document, window)])
 
 
 def _chosen_words(document: Document, positions: list[int]) -> Iterator[tuple]:

@@ -7,13 +7,6 @@ from refprobe_lib.analysis.antecedent_runs import run_labels
 MODELS = ("Paper: AWD-LSTM", "Paper: Transformer-XL")
 RULES = "Paper: rules"
 
-TABLE_1 = pd.DataFrame(
-    {
-        "part": ["train", "dev", "test"],
-        "words": [191_830, 275_201, 2_026_565],
-        "datapoints": [4_949, 4_556, 45_665],
-    }
-)
 
 # Method, subset and metric, then the percentages for the LSTM and for the Transformer.
 _BY_MODEL = [

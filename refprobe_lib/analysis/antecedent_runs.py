@@ -1,19 +1,19 @@
 """The corpora and models that a pronoun chapter's parameters name."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from refprobe_lib.analysis.antecedent_cases import describe_predictions
+from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.loading import load_corpus
-from refprobe_lib.corpora.splits import folds
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.models.extraction import extract
+from refprobe_lib.models.extraction import choose_layers, extract, model_shape
 from refprobe_lib.models.resolve import resolve_model
 from refprobe_lib.models.states import States
-from refprobe_lib.probes.antecedents import AntecedentResult
+from refprobe_lib.probes.antecedents import AntecedentResult, check_corpus
 
 
 class Run(NamedTuple):
@@ -27,22 +27,26 @@ def load_runs(
     other_corpora: Mapping[str, Sequence[str] | str],
     protocol: str | None,
     layers: Sequence[int | str] | Literal["all"],
+    split: str | None = None,
+    window: int = WINDOW,
 ) -> list[Run]:
     """Each of `models` on `corpus`, then each other corpus with its own. A layer is a number or "last"."""
     plan = [(load_corpus(corpus, protocol), models)]
     plan += [
         (load_corpus(name), [own] if isinstance(own, str) else own) for name, own in other_corpora.items()
     ]
-    # Every name is checked before the first long extraction.
-    pairs = [(data, resolve_model(name)) for data, names in plan for name in names]
+    # All that can be refused is refused before the first long extraction.
     for data, names in plan:
-        folds(data)
+        check_corpus(data, split, window)
         if not names:
             raise RefprobeError(f"No model is named for {data.name}. Give a hub name or a folder.")
+    pairs = [(data, resolve_model(name)) for data, names in plan for name in names]
     if len({(data.name, short_name(model.name)) for data, model in pairs}) < len(pairs):
         raise RefprobeError("Two models of one corpus have the same name. Drop one, or rename its folder.")
-    numbers = layers if layers == "all" else [-1 if layer == "last" else layer for layer in layers]
-    return [Run(data, extract(data, model, numbers)) for data, model in pairs]  # type: ignore[arg-type]
+    numbers: Any = layers if layers == "all" else [-1 if layer == "last" else layer for layer in layers]
+    for _, model in pairs[1:]:  # `extract` itself checks the first
+        choose_layers(numbers, model_shape(model).depth, model.name)
+    return [Run(data, extract(data, model, numbers)) for data, model in pairs]
 
 
 def short_name(model: str) -> str:

@@ -39,10 +39,10 @@ def share_and_accuracy(cases: pd.DataFrame, subsets: Mapping[str, pd.Series]) ->
     for name, chosen in subsets.items():
         tables.append(measure(cases, chosen, "share", name))
         tables.append(measure(cases, cases["correct"].where(chosen), "accuracy", name))
-    return _joined(tables)
+    return joined(tables)
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
@@ -53,28 +53,6 @@ def paired_gain(first: pd.DataFrame, second: pd.DataFrame) -> intervals.Estimate
     return intervals.mean(gains, gains.index.get_level_values("document"))
 
 
-def accuracy_gap(cases: pd.DataFrame, easier: pd.Series, harder: pd.Series) -> intervals.Estimate:
-    """The accuracy on the subset `easier` less that on `harder`, with both resampled together."""
-    terms = np.column_stack([cases["correct"] & easier, easier, cases["correct"] & harder, harder])
-    return intervals.bootstrap(terms, cases["document"], lambda a, m, b, n: a / m - b / n)
-
-
-def blind_guesses(cases: pd.DataFrame, window: int) -> pd.DataFrame:
-    """Predictions of the method `blind_guess`, which picks any word of the window, for one corpus's cases."""
-    points = cases.drop_duplicates(["document", "position"])
-    distances = np.random.default_rng(0).integers(1, points["position"].clip(upper=window), endpoint=True)
-    return points[["corpus", "split", "document", "position", "pronoun"]].assign(
-        model=None,
-        layer=None,
-        seed=None,
-        method="blind_guess",
-        predicted=points["position"] - distances,
-        correct=[
-            distance in gold for distance, gold in zip(distances, points["gold_distances"], strict=True)
-        ],
-    )
-
-
 def biases(cases: pd.DataFrame) -> pd.DataFrame:
     """Section 3.2 and appendix A: how often the choice is the same form, the word before, or a far one."""
     choices = {
@@ -82,7 +60,7 @@ def biases(cases: pd.DataFrame) -> pd.DataFrame:
         "chooses_previous_word": cases["distance"] == 1,
         "chooses_beyond_nearest_gold": cases["distance"] > cases["nearest_gold"],
     }
-    return _joined([measure(cases, chosen, "share", name) for name, chosen in choices.items()])
+    return joined([measure(cases, chosen, "share", name) for name, chosen in choices.items()])
 
 
 def mention_kinds(cases: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +69,7 @@ def mention_kinds(cases: pd.DataFrame) -> pd.DataFrame:
     kinds = {name: inside["chosen_kind"].isin(members) for name, members in MENTION_KINDS.items()}
     outside = cases[~cases["chosen_in_chain"] & cases["tagged"]]
     nominal = ~outside["chosen_kind"].isin(MENTION_KINDS["other"])
-    return _joined(
+    return joined(
         [
             measure(cases, cases["chosen_in_chain"], "share", "in a chain"),
             share_and_accuracy(inside, kinds),
@@ -107,7 +85,7 @@ def number_agreement(cases: pd.DataFrame) -> pd.DataFrame:
     for name, (pronoun, noun) in NUMBER_PAIRS.items():
         asked = nouns[nouns["number"] == pronoun]
         tables.append(share_and_accuracy(asked, {name: asked["chosen_number"] == noun}))
-    return _joined(tables)
+    return joined(tables)
 
 
 def pronoun_agreement(cases: pd.DataFrame) -> pd.DataFrame:
@@ -117,7 +95,7 @@ def pronoun_agreement(cases: pd.DataFrame) -> pd.DataFrame:
         chosen[mark].notna() & chosen[f"chosen_{mark}"].notna() & (chosen[mark] != chosen[f"chosen_{mark}"])
         for mark in ("person", "gender", "number")
     ]
-    return _joined(
+    return joined(
         [
             measure(chosen, chosen["chosen_form"] == chosen["pronoun"], "share", "pronoun of the same form"),
             measure(chosen, ~(clashes[0] | clashes[1] | clashes[2]), "share", "pronoun that agrees"),
@@ -140,17 +118,4 @@ def distractor_table(cases: pd.DataFrame) -> pd.DataFrame:
         measure(points, points["gold_pronoun_share"].where(chosen), "accuracy", name)
         for name, chosen in subsets.items()
     ]
-    return _joined([share_and_accuracy(cases, subsets), *chance])
-
-
-def verbal_antecedents(cases: pd.DataFrame, pronoun: str = "it") -> pd.DataFrame:
-    """Footnote 6: accuracy where `pronoun` refers to a verb, and that case's share of hits and misses."""
-    asked = cases[cases["tagged"] & (cases["pronoun"] == pronoun)]
-    verbal = asked["verbal"]
-    return _joined(
-        [
-            share_and_accuracy(asked, {f"{pronoun}, verbal": verbal, f"{pronoun}, nominal": ~verbal}),
-            measure(asked, verbal.where(~asked["correct"]), "share", f"{pronoun}, verbal, of the misses"),
-            measure(asked, verbal.where(asked["correct"]), "share", f"{pronoun}, verbal, of the hits"),
-        ]
-    )
+    return joined([share_and_accuracy(cases, subsets), *chance])

@@ -1,4 +1,4 @@
-"""The pieces that the control chapters share: choosing on dev, the hard subset, and relabelling rows."""
+"""What the control chapters share: choosing on dev, the floors, and scores on subsets of pronouns."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -6,19 +6,55 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from refprobe_lib.analysis.antecedent_cases import describe_datapoints
+from refprobe_lib.analysis.antecedent_tables import paired_gain
 from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.errors import Unsupported
+from refprobe_lib.models.extraction import extract
+from refprobe_lib.models.random_weights import random_weights
+from refprobe_lib.models.resolve import locate
+from refprobe_lib.models.states import States
+from refprobe_lib.models.word_level import checkpoints
+from refprobe_lib.probes.antecedents import accuracies
 
 Name = TypeVar("Name")
 
 
-def dev_score(result: Any) -> float:
+def dev_score(result: Any, fold: int = 0) -> float:
     """The mean, over seeds, of the dev score at the epoch that was kept."""
-    return float(result.history.groupby(["fold", "seed"])[result.history.columns[-1]].max().mean())
+    history = result.history[result.history["fold"] == fold]
+    return float(history.groupby("seed")[history.columns[-1]].max().mean())
 
 
-def best_on_dev(results: Mapping[Name, Any]) -> Name:
-    return max(results, key=lambda name: dev_score(results[name]))
+def best_on_dev(results: Mapping[Name, Any], fold: int = 0) -> Name:
+    """One fold's choice. Its dev documents are other folds' test documents, so each chooses for itself."""
+    return max(results, key=lambda name: dev_score(results[name], fold))
+
+
+def trained(result: Any) -> pd.DataFrame:
+    """A result's predictions without its baselines'."""
+    return result.predictions[result.predictions["seed"].notna()]
+
+
+def untrained_states(corpus: Corpus, model: str, depth: int) -> States:
+    """The random-weights floor: the twin's first layer, and those a quarter and half of the way up."""
+    if checkpoints.recognise(*locate(model)):
+        raise Unsupported("Only a Hugging Face architecture has an untrained twin.")
+    return extract(corpus, random_weights(model), sorted({1, max(1, depth // 4), max(1, depth // 2)}))
+
+
+def subset_accuracies(predictions: pd.DataFrame, groups: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(accuracies(predictions.merge(members), name) for name, members in groups.items())
+
+
+def subset_gains(
+    first: pd.DataFrame, second: pd.DataFrame, groups: Mapping[str, pd.DataFrame], metric: str
+) -> pd.DataFrame:
+    """For each subset, the row of the predictions `first`, holding their paired gain over `second`."""
+    return pd.DataFrame(
+        row | paired_gain(first.merge(groups[row["subset"]]), second)._asdict() | {"metric": metric}
+        for row in subset_accuracies(first, groups).to_dict("records")
+    )
 
 
 def subsets(corpus: Corpus, predictions: pd.DataFrame, window: int = WINDOW) -> dict[str, pd.DataFrame]:

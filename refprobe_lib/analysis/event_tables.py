@@ -1,7 +1,5 @@
 """Tables of the event chapters."""
 
-import re
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -11,21 +9,6 @@ from refprobe_lib.probes.pair_scores import subsets
 
 # With fewer, a few events decide the score, and the bootstrap's interval cannot be trusted either.
 LEAST_PAIRS, LEAST_DOCUMENTS = 50, 10
-
-
-def word_overlap(first: Iterable[str], second: Iterable[str]) -> list[float]:
-    """For each pair of texts, the share of their distinct words that both have."""
-    words = ([set(re.findall(r"\w+", text.casefold())) for text in texts] for texts in (first, second))
-    return [len(a & b) / max(len(a | b), 1) for a, b in zip(*words, strict=True)]
-
-
-def layer_correlations(scores: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Spearman's ρ between `layer` and `value` in each group, and `n`, the count of layers."""
-    rows = [
-        (*names, group[["layer", "value"]].astype(float).corr("spearman").iloc[0, 1], len(group))
-        for names, group in scores.groupby(by, sort=False)
-    ]
-    return pd.DataFrame(rows, columns=[*by, "value", "n"])
 
 
 def cases(result: PairResult) -> pd.DataFrame:

@@ -77,6 +77,11 @@ def extract(
     )
 
 
+def model_shape(model: Model) -> loaded.Shape:
+    """A model's depth, widths and direction, with no text read."""
+    return loaded.shape(model, torch.float32, hardware.choose_device())
+
+
 def choose_layers(layers: Layers, depth: int, model: str) -> list[int]:
     if isinstance(layers, str):
         asked: list[Any] = {"last": [depth], "all": list(range(depth + 1))}.get(layers, [layers])

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from refprobe_lib import intervals
-from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, closest_mention, same_form
+from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, closest_mention, require_datapoints, same_form
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.splits import Fold, folds
-from refprobe_lib.errors import RefprobeError
+from refprobe_lib.errors import Unsupported
 from refprobe_lib.models.states import States
 from refprobe_lib.probes.antecedent_probe import AntecedentProbe
 from refprobe_lib.probes.antecedent_task import Task
@@ -87,13 +87,19 @@ def probe_antecedents(
     return AntecedentResult(pd.concat(tables, ignore_index=True), history, probes)
 
 
+def check_corpus(corpus: Corpus, split: str | None = None, window: int = WINDOW) -> None:
+    """Raise now what `probe_antecedents` would raise after the states were extracted."""
+    require_datapoints(corpus, window)
+    split_task(Task.of(corpus, window), corpus, split)
+
+
 def split_task(task: Task, corpus: Corpus, split: str | None) -> list[list[Task]]:
     """The train, dev and test parts of each fold."""
     parts = [[task.within(documents) for documents in fold] for fold in folds(corpus, split)]
     for fold in parts:
         for name, part in zip(Fold._fields, fold, strict=True):
             if not len(part.positions):
-                raise RefprobeError(
+                raise Unsupported(
                     f"The {name} part of {corpus.name} has no pronoun with an antecedent. Add documents."
                 )
     return parts

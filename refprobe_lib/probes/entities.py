@@ -14,7 +14,7 @@ from torch.nn.functional import one_hot
 from refprobe_lib import cache, hardware
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.splits import Fold, folds
-from refprobe_lib.errors import RefprobeError
+from refprobe_lib.errors import RefprobeError, Unsupported
 from refprobe_lib.models.states import States
 from refprobe_lib.probes import cosines, entity_scores, entity_training
 from refprobe_lib.probes.entity_task import Pronouns, codes
@@ -117,7 +117,7 @@ def _parts(examples: dict[int, Example], fold: Fold, corpus: str) -> list[list[E
     parts = [[examples[index] for index in documents if index in examples] for documents in fold]
     for name, part in zip(Fold._fields, parts, strict=True):
         if not part:
-            raise RefprobeError(
+            raise Unsupported(
                 f"No document in the {name} part of {corpus} has pronouns that corefer and others that "
                 "do not. Add longer documents with coreference labels."
             )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ import torch
 from refprobe_lib import cache, hardware
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.events.pairs import DISTANCES, LABELS, MATCHES, count_pairs, event_pairs
+from refprobe_lib.corpora.events.texts import CONTEXT
 from refprobe_lib.corpora.splits import FOLDS, folds
-from refprobe_lib.errors import RefprobeError
+from refprobe_lib.errors import Unsupported
 from refprobe_lib.models.pair_encoder import encode_pairs
+from refprobe_lib.models.resolve import resolve_model
 from refprobe_lib.probes.pair_classifier import PairClassifier
 from refprobe_lib.probes.pair_grid import train_and_predict
 from refprobe_lib.probes.pair_scores import task_scores
@@ -30,7 +33,7 @@ class PairResult:
     corpus: str
     pairs: pd.DataFrame  # the sample, with each task's right answer and no text
     tasks: list[str]
-    models: list[str]  # pretrained, fine-tuned
+    models: list[str]  # pretrained and, if there is one, fine-tuned
     layers: list[int]
     seeds: list[int]
     answers: np.ndarray  # [models, seeds, layers, tasks, pairs]: 1 or 0 for a match, else a distance
@@ -67,7 +70,7 @@ class PairResult:
 
 def probe_event_pairs(
     corpus: Corpus,
-    classifier: PairClassifier,
+    classifier: PairClassifier | str | Path,
     max_pairs: int | None = 2500,
     seeds: int | Iterable[int] = 3,
     sample_seed: int = 0,
@@ -75,16 +78,22 @@ def probe_event_pairs(
     """Probe each task that the corpus has labels for, on a seeded sample of at most `max_pairs` pairs.
 
     Documents that had a part in fine-tuning are left out. Each of the others is tested once, by a probe
-    trained on other documents.
+    trained on other documents. A model's name or folder in place of a classifier probes that model alone.
     """
-    chosen, device = choose_seeds(seeds), hardware.choose_device(classifier.device)
+    chosen = choose_seeds(seeds)
     paired = [document for document in corpus.documents if len(document.events) > 1]
-    unseen = classifier.unseen(paired)
-    pairs = event_pairs(unseen, max_pairs, sample_seed, classifier.context)
+    if isinstance(classifier, PairClassifier):
+        models, unseen = [classifier.pretrained, classifier.fine_tuned], classifier.unseen(paired)
+        context, precision, where = classifier.context, classifier.precision, classifier.device
+    else:
+        models, unseen = [resolve_model(classifier)], paired
+        context, precision, where = CONTEXT, "auto", "auto"
+    device = hardware.choose_device(where)
+    pairs = event_pairs(unseen, max_pairs, sample_seed, context)
     sampled = set(pairs["document"])
     documents = [document for document in unseen if document.id in sampled]
     if len(documents) < FOLDS:
-        raise RefprobeError(
+        raise Unsupported(
             f"Probing needs pairs of events from {FOLDS} documents or more, and has {len(documents)}. "
             f"{corpus.name} has {len(paired)} documents with pairs, of which {len(paired) - len(unseen)} "
             "were used for fine-tuning. Add documents, raise max_pairs, or fine-tune with it in held_out."
@@ -96,15 +105,12 @@ def probe_event_pairs(
     skipped = {task: reason for task in (*MATCHES, *DISTANCES) if (reason := _obstacle(pairs, task, parts))}
     tasks = [task for task in (*MATCHES, *DISTANCES) if task not in skipped]
     if not tasks:
-        raise RefprobeError(f"The pairs of {corpus.name} differ in no label and no distance. Add events.")
+        raise Unsupported(f"The pairs of {corpus.name} differ in no label and no distance. Add events.")
     targets = torch.tensor(pairs[tasks].to_numpy().T.copy(), dtype=torch.float32)
     is_match = torch.tensor([task in MATCHES for task in tasks])
 
-    models = [classifier.pretrained, classifier.fine_tuned]
     texts = pairs.pop("first_text"), pairs.pop("second_text")
-    encoded = [
-        encode_pairs(*texts, model, "all", classifier.precision, classifier.device) for model in models
-    ]
+    encoded = [encode_pairs(*texts, model, "all", precision, where) for model in models]
     layers = encoded[0].layers[1:]  # [CLS] is the same for every pair in layer 0
     code = cache.code_version("probes.event_pairs", "probes.pair_grid", "probes.training")
     settings = cache.key(

@@ -17,7 +17,7 @@ from refprobe_lib.corpora.events.examples import training_pairs
 from refprobe_lib.corpora.events.pairs import MOST_PAIRS, check_count, event_pairs, has_chains
 from refprobe_lib.corpora.events.texts import CONTEXT, fingerprint
 from refprobe_lib.corpora.splits import folds
-from refprobe_lib.errors import RefprobeError, check_choice
+from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
 from refprobe_lib.models import pair_training
 from refprobe_lib.models.network import context_length, load_pretrained
 from refprobe_lib.models.pair_encoder import encode_pairs
@@ -89,7 +89,7 @@ def fine_tune(
         raise RefprobeError(f"learning_rate is {learning_rate!r}. Give a small number, such as 0.00004.")
     train, dev = _documents(corpus, held_out)
     if not (event_pairs(dev, DEV_PAIRS)["coreferent"] == 1).any():
-        raise RefprobeError(
+        raise Unsupported(
             f"No dev document of {corpus.name} has coreferent events, so no threshold can be chosen. "
             "Give a larger corpus, or put documents with chains in its dev split."
         )
@@ -151,7 +151,7 @@ def best_threshold(scores: Sequence[float], coreferent: Sequence[bool]) -> float
 
 def _documents(corpus: Corpus, held_out: Sequence[Corpus]) -> tuple[list[Document], list[Document]]:
     if not any(map(has_chains, corpus.documents)):
-        raise RefprobeError(f"{corpus.name} has no event chains to fine-tune on. Try ecbplus or builtin.")
+        raise Unsupported(f"{corpus.name} has no event chains to fine-tune on. Try ecbplus or builtin.")
     [fold] = folds(corpus, "official")
     reserved = {fingerprint(document) for other in held_out for document in other.documents}
     # A copy of a test document in train or dev would make the test no test.
@@ -159,7 +159,7 @@ def _documents(corpus: Corpus, held_out: Sequence[Corpus]) -> tuple[list[Documen
     parts = [[corpus.documents[i] for i in part] for part in (fold.train, fold.dev)]
     train, dev = ([d for d in part if has_chains(d) and fingerprint(d) not in reserved] for part in parts)
     if not train:
-        raise RefprobeError(
+        raise Unsupported(
             f"Every training document of {corpus.name} that has chains is held out. Hold out fewer corpora: "
             "the test documents of this one are never used for fine-tuning anyway."
         )

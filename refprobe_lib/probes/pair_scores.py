@@ -27,13 +27,11 @@ def task_scores(
         floor = constant[None, chosen]
         found: list[Any] = [(None, None, "constant", metric, [floor])]
         for i, layer in enumerate(layers):
-            before, after = answers[:, :, i][..., chosen]
-            entries = [
-                (models[0], metric, [before]),
-                (models[1], metric, [after]),
-                (models[0], f"{metric}_minus_constant", [before, floor]),
-                (models[1], f"{metric}_minus_constant", [after, floor]),
-                (models[1], f"{metric}_minus_pretrained", [after, before]),
+            own = dict(zip(models, answers[:, :, i][..., chosen], strict=True))
+            entries = [(model, metric, [said]) for model, said in own.items()]
+            entries += [(model, f"{metric}_minus_constant", [said, floor]) for model, said in own.items()]
+            entries += [
+                (model, f"{metric}_minus_pretrained", [own[model], own[models[0]]]) for model in models[1:]
             ]
             found += [(model, layer, "probe", name, systems) for model, name, systems in entries]
         rows += [

@@ -5,8 +5,12 @@ from numbers import Integral
 
 from refprobe_lib.errors import RefprobeError
 
+MOST_SEEDS = 1000
+
 
 def choose_seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, Integral) and int(seeds) > MOST_SEEDS:
+        raise RefprobeError(f"seeds is {seeds}, a count, and the limit is {MOST_SEEDS:,}. Three is usual.")
     chosen = list(
         range(seeds) if isinstance(seeds, Integral) else seeds if isinstance(seeds, Iterable) else []
     )

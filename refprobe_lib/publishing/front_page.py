@@ -1,15 +1,13 @@
 """The front page's findings, taken from the chapters as this edition ran them."""
 
-import html
-import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.publishing.project import Project
 from refprobe_lib.publishing.prose import plain
+from refprobe_lib.publishing.web import chart_html
 
 MARKER = "<!-- findings -->"
 # A reader should have the answer in a minute. A book that lacks one of these shows all its chapters.
@@ -18,22 +16,6 @@ ALL_SYNTHETIC = """:::{warning}
 This edition ran on synthetic text, generated from a grammar. Its numbers show how the methods work and say
 nothing about real language. The published edition has the results on real corpora.
 :::"""
-
-
-def chart_html(spec: Mapping[str, Any]) -> str:
-    """A figure for draw.js to fill. Its title is page text, which wraps at any width and can be searched."""
-    spec = dict(spec)
-    title = spec.pop("title", {})
-    caption = ""
-    for part, tag in (("text", "strong"), ("subtitle", "span")):
-        text = (title if isinstance(title, dict) else {"text": title}).get(part)
-        if words := " ".join(text) if isinstance(text, list) else text:
-            caption += f"<{tag}>{html.escape(' '.join(str(words).split()))}</{tag}> "
-    data = json.dumps(spec, separators=(",", ":")).replace("<", "\\u003c")
-    return (
-        f'<figure class="chart"><figcaption>{caption}</figcaption><div class="drawing"></div>'
-        f'<script type="application/json">{data}</script></figure>'
-    )
 
 
 def findings(project: Project) -> str:

@@ -1,17 +1,20 @@
 """Where the book's files are."""
 
-import json
+import filecmp
+import os
+import shutil
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
+from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import parameters, settings
+from refprobe_lib.publishing import notebooks, parameters, settings
 
 CHAPTERS = "book/chapters/"
+BOOK_FILES = ("notebooks/*.ipynb", "book/**/*", "_config.yml", "_toc.yml", "conftest.py")
+# Where a wheel puts those files. In a clone they are one folder up.
+SHIPPED = Path(__file__).parents[2] / "refprobe_book"
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,34 @@ class Project:
     root: Path
 
     @staticmethod
-    def find() -> "Project":
-        """The book that holds the working directory, or else the one that this package was installed from."""
-        origin = json.loads(metadata.distribution("refprobe").read_text("direct_url.json") or "{}")
-        installed_from = Path(url2pathname(urlparse(origin.get("url", "")).path))
-        for root in (Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2], installed_from):
+    def find(here: bool = True) -> "Project":
+        """The book that holds the working directory, if `here`, or else the package's own."""
+        for root in (*(Path.cwd(), *Path.cwd().parents) * here, SHIPPED, SHIPPED.parent):
             if (root / "book/editions.yml").is_file():
                 return Project(root)
-        raise RefprobeError("The book's files were not found. Run this command inside a clone of refprobe.")
+        raise RefprobeError("The book's files are missing from this installation. Install refprobe again.")
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether this is the copy among the installed packages, which is never written to."""
+        return self.root == SHIPPED
+
+    def copy_to(self, folder: Path) -> tuple[list[Path], list[Path]]:
+        """Add the files that `folder` lacks. Gives those added, and those that differ and were kept."""
+        added, kept = [], []
+        for pattern in BOOK_FILES:
+            for source in sorted(self.root.glob(pattern)):
+                name = source.relative_to(self.root)
+                if not source.is_file() or any(part.startswith(".") for part in name.parts):
+                    continue
+                target = notebooks.make_folder((folder / name).parent) / name.name
+                if not os.path.lexists(target):
+                    with cache.atomic(target) as partial:
+                        shutil.copyfile(source, partial)
+                    added.append(name)
+                elif not (target.is_file() and filecmp.cmp(source, target, shallow=False)):
+                    kept.append(name)
+        return added, kept
 
     def chapters(self) -> list[str]:
         """The chapters that _toc.yml lists, in its order."""

@@ -13,8 +13,8 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from refprobe_lib import cache
-from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import kernel, notebooks, parameters, results
+from refprobe_lib.errors import RefprobeError, Unsupported
+from refprobe_lib.publishing import kernel, notebooks, parameters, report, results
 from refprobe_lib.publishing.fingerprint import Fingerprints
 from refprobe_lib.publishing.notebooks import Notebook
 
@@ -30,7 +30,7 @@ def tell(message: str) -> None:
 
 
 def run(path: Path, given: Mapping[str, Any], out: Path) -> Path:
-    """Write the executed notebook to `out`, and put its rows in place of its earlier ones in results.csv."""
+    """Write the executed notebook and its web page to `out`, and replace its rows in results.csv there."""
     source = notebooks.read(path)
     values = notebooks.check(source, given)
     target, table = out / path.name, out / "results.csv"
@@ -39,12 +39,14 @@ def run(path: Path, given: Mapping[str, Any], out: Path) -> Path:
     lock = notebooks.make_folder(out) / ".results"
     with cache.locked(lock):  # find out now, not after an hour, if the results cannot be kept
         results.read(table)
+        report.check_replaceable(target.with_suffix(".html"))
     executed = execute(path.stem, source, values)
     rows = results.rows_of(path.stem, executed)
     with cache.locked(lock):
         others = [row for row in results.read(table) if row["chapter"] != results.as_text(path.stem)]
         notebooks.write(target, executed)
         results.write(table, others + rows)
+        report.write(target.with_suffix(".html"), executed)
     return target
 
 
@@ -91,7 +93,7 @@ def _failure(name: str, reached: list[Any], error: BaseException) -> str:
     if not isinstance(error, papermill.PapermillExecutionError):
         stopped = isinstance(error, SystemExit)
         cause = "It called exit()." if stopped else "The kernel died. Most often, it has run out of memory."
-    elif error.ename == RefprobeError.__name__:
+    elif error.ename in (RefprobeError.__name__, Unsupported.__name__):
         cause = error.evalue
     else:
         lines = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)).strip("-\n").splitlines()

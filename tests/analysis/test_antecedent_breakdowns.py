@@ -83,23 +83,23 @@ def test_table_5():
     assert values(table, "accuracy", "random_pronoun") == pytest.approx(chance)
 
 
-def test_biases_and_verbal_antecedents():
+def test_biases_and_verbal_antecedents(defined_in):
     cases = cases_of(DOCUMENT)
     assert list(values(tables.biases(cases), "share").values()) == [0.2, 0.2, 0.4]
-    assert values(tables.verbal_antecedents(cases), "accuracy") == {"it, verbal": 0}
+    assert values(defined_in("distractors").verbal_antecedents(cases), "accuracy") == {"it, verbal": 0}
 
 
-def test_tables_that_need_tags_are_empty_without_them():
+def test_tables_that_need_tags_are_empty_without_them(defined_in):
     cases = cases_of(replace(DOCUMENT, tags=[]))
     assert untagged(cases) == ["c"] and untagged(cases_of(DOCUMENT)) == []
     assert values(tables.mention_kinds(cases), "share") == {"in a chain": 0.8}
-    assert tables.number_agreement(cases).empty and tables.verbal_antecedents(cases).empty
+    assert tables.number_agreement(cases).empty and defined_in("distractors").verbal_antecedents(cases).empty
 
 
-def test_gains_and_gaps():
+def test_gains_and_gaps(defined_in):
     cases = cases_of(DOCUMENT)
     assert tables.paired_gain(cases.iloc[:2], cases.assign(correct=True)).value == -0.5
-    assert tables.accuracy_gap(cases, cases.same_gender, cases.distractor).value == 0.25
+    assert defined_in("distractors").accuracy_gap(cases, cases.same_gender, cases.distractor).value == 0.25
 
 
 @pytest.mark.parametrize(

@@ -169,8 +169,9 @@ def test_pairs_and_mean_cosines_equal_a_count_over_all_pairs(result):
     )
 
 
-def test_a_map_keeps_chains_together(result):
-    points = analysis.pronoun_map(result, analysis.typical_document(result.predictions)).query(
+def test_a_map_keeps_chains_together(result, defined_in):
+    chapter = defined_in("entities")
+    points = chapter.pronoun_map(result, chapter.typical_document(result.predictions)).query(
         "method == 'probe'"
     )
     assert len(points) == 30

@@ -7,8 +7,7 @@ from scorch import scores as scorch
 from sklearn.metrics import f1_score, root_mean_squared_error
 
 from refprobe_lib.analysis.coreference import cluster, coreference_scores
-from refprobe_lib.analysis.event_paper import paper_scores
-from refprobe_lib.analysis.event_tables import layer_correlations, verdict, word_overlap
+from refprobe_lib.analysis.event_tables import verdict
 from refprobe_lib.probes.pair_classifier import best_threshold
 from refprobe_lib.probes.pair_scores import estimate
 
@@ -83,8 +82,9 @@ def test_probe_scores_equal_scikit_learns():
         )
 
 
-def test_the_papers_correlations_follow_from_its_table():
-    rho = layer_correlations(paper_scores().query("subset == 'all'"), ["task", "stage"])
+def test_the_papers_correlations_follow_from_its_table(defined_in):
+    chapter = defined_in("event_probes")
+    rho = chapter.layer_correlations(chapter.paper_scores().query("subset == 'all'"), ["task", "stage"])
     expected = [0.147, 0.720, 0.914, 0.748, 0.637, 0.851, -0.007, -0.049, 0.350, -0.399]
     assert rho.value.tolist() == pytest.approx(expected, abs=6e-4)
 
@@ -104,5 +104,6 @@ def test_verdicts(metric, low, high, enough, words):
     assert verdict(pd.Series({"metric": metric, "low": low, "high": high, "enough": enough})) == words
 
 
-def test_word_overlap_ignores_marks_and_case():
+def test_word_overlap_ignores_marks_and_case(defined_in):
+    word_overlap = defined_in("event_coreference").word_overlap
     assert word_overlap(["[ Sank ] it Sank .", "."], ["[ sank ] boat sank", "."]) == [1 / 3, 0]

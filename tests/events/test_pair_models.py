@@ -14,6 +14,7 @@ from refprobe_lib.corpora.document import Event
 from refprobe_lib.models import pair_training
 from refprobe_lib.models.pair_encoder import encode_pairs
 from refprobe_lib.models.passes import Passes
+from refprobe_lib.models.precision import standardised_cosines
 from refprobe_lib.probes import event_pairs, pair_classifier, pair_grid
 
 CPU = torch.device("cpu")
@@ -169,6 +170,26 @@ def test_the_probes_result(corpus, classifier, monkeypatch):
     assert after > 0.8
     assert last[result.models[1], "macro_f1_minus_pretrained"] == pytest.approx(after - before)
     assert not cases(result).set_index(["task", "subset"]).enough["event_distance", "coreferent"]
+
+
+def test_a_model_that_is_not_fine_tuned_is_probed_on_every_document(corpus, bert):
+    result = rp.probe_event_pairs(corpus, bert, seeds=1)
+    assert (result.models, result.counts["pairs probed"]) == ([bert.name], 400)
+    assert set(result.scores.metric) == {"macro_f1", "rmse", "macro_f1_minus_constant", "rmse_minus_constant"}
+
+
+def test_auto_precision_keeps_what_little_a_low_cls_state_varies(monkeypatch):
+    monkeypatch.setattr(hardware, "gains_from_bfloat16", lambda device: True)
+    pairs = event_pairs.event_pairs(rp.load_corpus("builtin").documents, 48)
+    auto, exact, rounded = (
+        encode_pairs(
+            pairs.first_text, pairs.second_text, "sentence-transformers/all-MiniLM-L6-v2", precision=name
+        )
+        .states[1:]
+        .float()
+        for name in ("auto", "float32", "bfloat16")
+    )
+    assert standardised_cosines(exact, rounded).min() < 0.999 <= standardised_cosines(exact, auto).min()
 
 
 @pytest.mark.parametrize(

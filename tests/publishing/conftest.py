@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 from pathlib import Path
 
@@ -75,9 +76,11 @@ def start_book(book):
         for name in ("_config.yml", "book/index.md", "book/references.bib"):
             shutil.copy(book.root / name, root / name)
         (root / "book/manual").mkdir()
-        (root / "book/manual/running.md").write_text("# Running\n")
+        manual = ["book/manual/running", "book/manual/your_own"]  # the front page links to these
+        for page in manual:
+            (root / f"{page}.md").write_text("# A page\n")
         (root / "book/editions.yml").write_text(editions)
-        files = [*(f"book/chapters/{chapter}" for chapter in chapters), "book/manual/running"]
+        files = [*(f"book/chapters/{chapter}" for chapter in chapters), *manual]
         listed = ", ".join(f"{{file: {file}}}" for file in files)
         (root / "_toc.yml").write_text(
             f"format: jb-book\nroot: book/index\nparts: [{{chapters: [{listed}]}}]"
@@ -106,3 +109,12 @@ def table():
             return list(csv.DictReader(file))
 
     return read
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = [os.environ.get("REFPROBE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("No Chromium is on PATH. Install it, or set REFPROBE_CHROMIUM to the browser's path.")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

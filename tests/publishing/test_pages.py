@@ -1,28 +1,23 @@
 """The built pages, in a real browser."""
 
 import contextlib
-import os
-import shutil
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+from urllib.request import urlopen
 
+import nbformat
 import pytest
 
 from refprobe_lib import RefprobeError
 from refprobe_lib.cli import main
+from refprobe_lib.publishing import notebooks
 from refprobe_lib.publishing.editions import Edition
 from refprobe_lib.publishing.rendering import render
 
 WIDE, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 700}
 NAME = "</script><img src=x onerror=alert(1)> *a* $b$ {{c}} \"d'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = [os.environ.get("REFPROBE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("No Chromium is on PATH. Install it, or set REFPROBE_CHROMIUM to the browser's path.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @contextlib.contextmanager
@@ -57,9 +52,57 @@ def drawing(figure):
     return figure.locator("svg.marks").inner_html()
 
 
-def test_every_published_page_draws_offline_and_fits_a_phone(browser, book, tmp_path):
-    chapters = Edition(book, "published", tmp_path).pages()
-    site = render(book, chapters, tmp_path).parent
+@pytest.fixture(scope="module")
+def site(book, tmp_path_factory):
+    out = tmp_path_factory.mktemp("site")
+    return render(book, Edition(book, "published", out).pages(), out).parent
+
+
+@pytest.fixture(scope="module")
+def under_a_path(site):
+    """The site's address on a local server, one folder below its root."""
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site.parent)
+    ) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{site.name}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("served", [False, True], ids=["from a file", "under a path"])
+def test_a_reader_can_search_for_a_chapter_and_download_it(browser, book, site, under_a_path, served):
+    root, faults = under_a_path if served else site.as_uri(), []
+    with browser.new_context(viewport=WIDE) as context:
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on(
+            "request", lambda request: request.url.startswith((root, "data:")) or faults.append(request.url)
+        )
+        page.goto(f"{root}/index.html")
+        page.wait_for_url("**/book/index.html")
+        page.locator("button.search-button__button:visible").first.click()
+        page.keyboard.type("silhouette\n")
+        page.locator("#search-results a[href*='chapters/entities.html']").first.click()
+        page.wait_for_url("**/entities.html*")
+        page.wait_for_selector("figure.chart")
+        settle(page)
+        link = page.locator("a.btn-download-source-button").evaluate("link => link.href")
+    assert faults == []
+    with urlopen(link) as download:
+        assert notebooks.same_code(nbformat.read(download, 4), notebooks.read(book.source("entities")))
+
+
+def test_every_page_is_small_and_every_chapter_offers_its_notebook(book, site):
+    assert max(path.stat().st_size for path in site.rglob("*.html")) < 1.5e6
+    for chapter in book.chapters():
+        source = f"_sources/book/chapters/{chapter}.ipynb"
+        assert source in (site / f"book/chapters/{chapter}.html").read_text("utf-8")
+        assert (site / source).is_file()
+    listed = (site / "book/manual/parameters.html").read_text("utf-8")
+    assert listed.count("How many words back an antecedent may lie.") >= 5
+
+
+def test_every_published_page_draws_offline_and_fits_a_phone(browser, book, site):
     paths = sorted(site.glob("book/**/*.html"))
     written = {path.stem for path in book.root.glob("book/**/*.md")} | set(book.chapters())
     assert {path.stem for path in paths} == written, "list each page in _toc.yml"

@@ -1,0 +1,25 @@
+"""The manual's tables of parameters, taken from the chapters so that they cannot go stale."""
+
+import re
+
+from refprobe_lib.publishing import notebooks
+from refprobe_lib.publishing.project import Project
+from refprobe_lib.publishing.prose import plain
+
+MARKER = "<!-- parameters -->"
+
+
+def tables(project: Project) -> str:
+    """Markdown: for each chapter, its parameters' defaults and the comments above them."""
+    sections = []
+    for chapter in project.chapters():
+        notebook = notebooks.read(project.published(chapter))
+        source = next((cell.source for cell in notebook.cells if notebooks.tagged(cell, "parameters")), "")
+        comments = {name: text for text, name in re.findall(r"^((?:#.*\n)+)(\w+)", source, re.M)}
+        rows, meaning = [], ""
+        for name, parameter in notebooks.declared(notebook).items():
+            meaning = re.sub(r"^#", "", comments.get(name, meaning), flags=re.M)  # one comment may serve two
+            rows.append(f"| `{name}` | {plain(meaning)} | {plain(repr(parameter.default))} |")
+        head = [f"### [{plain(chapter)}](../chapters/{chapter}.ipynb)\n", "| Name | Meaning | Default |"]
+        sections.append("\n".join([*head, "| --- | --- | --- |", *rows]))
+    return "\n\n".join(sections)
