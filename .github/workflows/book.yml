@@ -1,0 +1,51 @@
+# Tests every change, and deploys the stored published edition from main.
+# Needs Settings > Pages > Source set to "GitHub Actions".
+name: book
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface/hub
+          key: models-${{ hashFiles('constraints.txt') }}
+          restore-keys: models-
+      - name: Test
+        run: make test
+      - name: Render the published edition
+        run: .venv/bin/refprobe book --edition published --no-run --out _build/published
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: _build/published/html
+
+  deploy:
+    if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
+    needs: test
+    runs-on: ubuntu-latest
+    concurrency: pages
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4
