@@ -43,6 +43,7 @@ SMALLER = {
     ".venv/bin/": "",
     "distilbert/distilgpt2": "my-model",
     "sentence-transformers/all-MiniLM-L6-v2": "my-model",
+    'flew off.")': 'flew off.", "my-model")',  # a folder's model must be named again
     "layers=[0, 6]": "layers=[0, 3]",
     "examples=3200": "examples=64",
     "tokens=250_000": "tokens=10_000",
@@ -51,7 +52,7 @@ SMALLER = {
 }
 TOOLS = {
     "make": f'exec {shutil.which("make")} --dry-run -C {shlex.quote(str(ROOT))} "$@"',  # `make test` is this
-    "sbatch": 'bash "$1" >/dev/null 2>&1 &\necho "Submitted batch job $!"',
+    "sbatch": 'job=$(cat "$1")\nbash -c "$job" >job.log 2>&1 &\necho "Submitted batch job $!"',
     "scancel": "true",
 }
 ONE_SCORE = """\
@@ -89,7 +90,7 @@ def run(script, folder, **variables):
             start_new_session=True,
         )
     try:
-        assert process.wait(timeout=900) == 0, (folder / "log").read_text()[-4000:]
+        assert process.wait(timeout=420) == 0, (folder / "log").read_text()[-4000:]
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)  # with what it left in the background
