@@ -29,7 +29,7 @@ bench: $(VENV)/.has-book
 # JupyterLab shows a stored chart only in a notebook that is trusted.
 lab: $(VENV)/.has-lab
 	$(BIN)/jupyter trust notebooks/*.ipynb
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --notebook-dir . notebooks/corpora.ipynb
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'

@@ -10,8 +10,12 @@ from refprobe_lib.errors import RefprobeError
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.publishing import project, runner
+    from refprobe_lib.publishing import notebooks, project, runner
 
+    if arguments.list:
+        cells = notebooks.read(project.find_notebook(arguments.chapter)).cells
+        print(next((cell.source for cell in cells if notebooks.tagged(cell, "parameters")), "It has none."))
+        return
     given: dict[str, str] = {}
     for name, value in arguments.parameters:
         if given.setdefault(name, value) != value:
@@ -72,6 +76,7 @@ def sweep(arguments: argparse.Namespace) -> None:
 
 
 def corpus(arguments: argparse.Namespace) -> None:
+    from refprobe_lib.corpora.antecedents import why_no_datapoints
     from refprobe_lib.corpora.loading import load_corpus
     from refprobe_lib.corpora.summary import summarise
 
@@ -84,6 +89,8 @@ def corpus(arguments: argparse.Namespace) -> None:
         print(*(f"  {name:<24}{count:>12,}" for name, count in counts.items()), sep="\n")
     for note in loaded.notes:
         print(note, file=sys.stderr)
+    if counts["mentions"] and not counts["antecedent_datapoints"]:
+        print(why_no_datapoints(loaded), file=sys.stderr)
 
 
 def cache(arguments: argparse.Namespace) -> None:
@@ -133,6 +140,7 @@ def parser() -> argparse.ArgumentParser:
         metavar=("NAME", "VALUE"),
         help="set a parameter; a list is a,b or [a, b]",
     )
+    add[run]("--list", action="store_true", help="show the chapter's parameters, and run nothing")
     add[run]("--out", type=_path, default=Path("runs"), metavar="DIR", help="where to write (default: runs)")
 
     add[book]("--edition", choices=["quick", "published"], default="quick", help="default: quick")

@@ -54,20 +54,22 @@ def datapoints(document: Document, window: int = WINDOW) -> list[Datapoint]:
 
 
 def require_datapoints(corpus: Corpus, window: int = WINDOW) -> None:
-    """Refuse a corpus with no datapoint, and say which step towards one fails."""
-    if any(datapoints(document, window) for document in corpus.documents):
-        return
+    if not any(datapoints(document, window) for document in corpus.documents):
+        raise RefprobeError(why_no_datapoints(corpus, window))
+
+
+def why_no_datapoints(corpus: Corpus, window: int = WINDOW) -> str:
     if not any(document.mentions for document in corpus.documents):
-        raise RefprobeError(
+        return (
             f"{corpus.name} marks no coreference between entities. Use a corpus with chains of mentions, "
             "such as a CorefUD treebank."
         )
     if not any(map(pronouns, corpus.documents)):
-        raise RefprobeError(
+        return (
             f"No mention in {corpus.name} is known to be a pronoun. List its language's pronouns in a "
             "pronouns.csv in the corpus's folder, with the columns form, person, gender and number."
         )
-    raise RefprobeError(
+    return (
         f"No pronoun in {corpus.name} has an antecedent within {window} words. Widen the window, or use a "
         "corpus whose chains have several mentions."
     )

@@ -34,6 +34,10 @@ def locate(model: str | Path) -> tuple[str, str | None]:
     path = Path(model).expanduser()
     if str(model) and path.is_dir():
         return str(path.resolve()), None
+    if str(model).startswith((".", "/", "~")) or path.is_file():
+        raise RefprobeError(
+            f"The model {str(model)!r} is not a folder. Give the one that holds its config.json."
+        )
     name, _, revision = str(model).partition("@")
     return name, _hub_commit(name, revision or checkpoints.PINNED.get(name))
 

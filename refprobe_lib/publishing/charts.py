@@ -46,7 +46,9 @@ COLOURS = {
     "awd-lstm": VIOLET,
     "transformer-xl": OLIVE,
 }
-BASELINES = re.compile(r"baseline|chance|constant|majority|closest.mention|same.form|same.trigger", re.I)
+BASELINES = re.compile(
+    r"baseline|\bfloor\b|chance|constant|majority|closest.mention|same.form|same.trigger", re.I
+)
 PAPERS = re.compile(r"\bpapers?\b|sorodoc|de langhe", re.I)
 _GREYS = (GREY, "#b0b5bd", "#666b73")
 _BROWNS = ("#a67c52", "#c9a27e", "#8a5a33")

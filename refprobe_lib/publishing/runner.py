@@ -90,10 +90,11 @@ def execute(
 
 
 def _failure(name: str, reached: list[Any], error: BaseException) -> str:
+    refusal = getattr(error, "ename", None) in (RefprobeError.__name__, Unsupported.__name__)
     if not isinstance(error, papermill.PapermillExecutionError):
         stopped = isinstance(error, SystemExit)
         cause = "It called exit()." if stopped else "The kernel died. Most often, it has run out of memory."
-    elif error.ename in (RefprobeError.__name__, Unsupported.__name__):
+    elif refusal:
         cause = error.evalue
     else:
         lines = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)).strip("-\n").splitlines()
@@ -103,7 +104,9 @@ def _failure(name: str, reached: list[Any], error: BaseException) -> str:
     cell = reached[-1]
     number = sum(not notebooks.tagged(earlier, notebooks.INJECTED) for earlier in reached)
     first, *rest = cell.source.strip().splitlines()
-    return f"{name} failed in code cell {number} (id {cell.get('id')}): {first}{' ...' * bool(rest)}\n{cause}"
+    # A refusal is about the input, and the cell's first line would seem to be blamed for it.
+    code = "" if refusal else f" {first}{' ...' * bool(rest)}"
+    return f"{name} failed in code cell {number} (id {cell.get('id')}):{code}\n{cause}"
 
 
 def _tidy(executed: Notebook, values: Mapping[str, Any], directory: Path) -> None:

@@ -16,7 +16,8 @@ NOT_RUN = "```{warning}\nThis chapter has not been run for this edition, so it s
 
 def _fill_in(app: Any, name: str, source: list[str]) -> None:
     if name.startswith(CHAPTERS):
-        notebook = json.loads(source[0])
+        # A chapter links to the manual from notebooks/, so that its links work in JupyterLab.
+        notebook = json.loads(source[0].replace("](../book/", "](../"))
         for output in results.outputs_of(notebook):
             if spec := output.get("data", {}).get(results.CHART):
                 output["data"].clear()

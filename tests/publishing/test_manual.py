@@ -25,7 +25,7 @@ from refprobe_lib.publishing import notebooks, results
 ROOT = Path(__file__).parents[2]
 PAGES = {path.stem: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("book/manual/*.md")]}
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.M | re.S)
-# What each page must leave behind, as files or in what it prints.
+# What each page must leave behind.
 EXPECTED = {
     "README": ["runs/antecedents.html", "runs/your_own.html"],
     "api": ["probe.safetensors"],
@@ -35,6 +35,7 @@ EXPECTED = {
     "events": ["runs/event_coreference.ipynb", "runs/event_probes.ipynb"],
     "extending": ["cache/refprobe-states"],
     "models": ["cache/refprobe-states"],
+    "parameters": [],
     "running": ["runs/gum/results.csv"],
     "your_own": ["runs/your_own.html", "my-corpus/pronouns.csv"],
 }
@@ -131,6 +132,7 @@ def test_a_page_runs(page, users_folder):
         users_folder,
         DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS="{'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0'}",
     )
+    assert page != "parameters" or "seeds = 2" in (users_folder / "log").read_text()
     for made in (users_folder / name for name in EXPECTED[page]):
         assert made.exists(), made.name
         assert made.name != "results.csv" or len(made.read_text().splitlines()) > 1

@@ -99,7 +99,7 @@ def test_a_failure_names_its_cell_and_leaves_earlier_results(refprobe, write_not
         path.write_text(text)
     status, said = refprobe("run", "a.ipynb", "-p", "window", "2")
     assert status == 1
-    assert f"a failed in code cell 3 (id cell-2): {fault}" in said
+    assert f"a failed in code cell 3 (id cell-2):{f' {fault}' * ('Mend' not in fault)}\n" in said
     assert message in said
     assert ("Traceback" in said) == (fault == "1 / 0")
     assert {path: path.read_text() for path in earlier} == earlier

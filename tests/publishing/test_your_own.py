@@ -71,6 +71,9 @@ def test_a_report_on_an_untagged_language_keeps_its_words_as_text(
         assert f"{MODEL}, best layer" in page.locator("svg text").all_text_contents()
         text = page.locator("article").inner_text()
     assert f"The best layer of {MODEL} finds {float(best['value']):.1%}" in text
+    [floor] = [r["value"] for r in rows if (r["method"], r["subset"]) == ("best_floor", "all")]
+    [gain] = [r["value"] for r in rows if (r["metric"], r["subset"]) == ("gain_over_best_floor", "all")]
+    assert float(gain) == pytest.approx(float(best["value"]) - float(floor), abs=1e-5)
     assert "marks no pairs of events" in text
     assert faults == [address]
     assert str(tmp_path) not in Path("runs/your_own.html").read_text("utf-8")
@@ -105,7 +108,7 @@ def test_a_refusal_is_one_message_and_leaves_no_report(refprobe):
         ({"count": 2}, {}, "at least 3 documents.*add more"),
         ({"count": 4}, {"split": "cross_validated"}, "at least 5 documents"),
         ({}, {"window": 5000}, "from 1 to 2000"),
-        ({}, {"second": "./no-such/model"}, "is not a folder.*Check its spelling"),
+        ({}, {"second": "./no-such/model"}, "is not a folder.*config.json"),
         ({}, {"layers": [3]}, "has layers 0 to 2"),
     ],
 )
@@ -117,6 +120,11 @@ def test_a_slip_is_refused_before_any_text_is_read(
     second = options.pop("second", None) or tiny_model(num_hidden_layers=2)
     with pytest.raises(rp.RefprobeError, match=message):
         load_runs(write_corpus(tmp_path / "a.jsonl", **corpus), [tiny_bert, second], {}, None, **options)
+
+
+def test_counting_a_corpus_says_why_it_has_no_datapoints(refprobe):
+    assert "pronouns.csv" in refprobe("corpus", write_corpus("bare.jsonl", word=foreign))[1]
+    assert "pronouns.csv" not in refprobe("corpus", write_corpus("english.jsonl"))[1]
 
 
 def test_nothing_runs_if_its_page_cannot_be_kept(refprobe, write_notebook):
