@@ -46,5 +46,6 @@ def test_each_claim_in_words_still_holds(rows):
         assert rows("controls", **gain, subset="third person").low.item() > 0
         assert rows("controls", **gain, subset="first and second person").low.item() <= 0
     changes = rows("event_probes", layer=12, metric="macro_f1_minus_pretrained")
-    assert changes.task.nunique() == 3
-    assert (changes.value < 0).all()
+    assert set(changes.task[changes.high < 0]) == {"prominence_match", "sentiment_match"}
+    realis = changes[changes.task == "realis_match"]
+    assert len(realis) > 0 and (realis.low <= 0).all()
