@@ -7,6 +7,7 @@ from refprobe_lib.publishing.project import Project
 from refprobe_lib.publishing.prose import plain
 
 MARKER = "<!-- parameters -->"
+VALUE = re.compile(r"""(`[^`]+`|"[^"]*"|\[".*?"\]|\{".*?\})""")
 
 
 def tables(project: Project) -> str:
@@ -19,7 +20,21 @@ def tables(project: Project) -> str:
         rows, meaning = [], ""
         for name, parameter in notebooks.declared(notebook).items():
             meaning = re.sub(r"^#", "", comments.get(name, meaning), flags=re.M)  # one comment may serve two
-            rows.append(f"| `{name}` | {plain(meaning)} | {plain(repr(parameter.default))} |")
+            rows.append(f"| `{name}` | {_prose(meaning)} | {_code(repr(parameter.default))} |")
         head = [f"### [{plain(chapter)}](../chapters/{chapter}.ipynb)\n", "| Name | Meaning | Default |"]
         sections.append("\n".join([*head, "| --- | --- | --- |", *rows]))
     return "\n\n".join(sections)
+
+
+def _prose(comment: str) -> str:
+    """Values are set as code, since prose gets curly quotes, which cannot be pasted into a notebook."""
+    parts = VALUE.split(" ".join(comment.split()))
+    return "".join(
+        _code(part.strip("`")) if i % 2 else " ".join(map(plain, part.split(" ")))
+        for i, part in enumerate(parts)
+    )
+
+
+def _code(text: str) -> str:
+    fence = "`" * (text.count("`") + 1)
+    return f"{fence} {text} {fence}".replace("|", r"\|")
