@@ -14,7 +14,10 @@ _loaded: dict[tuple, Reader] = {}
 def load(model: Model, dtype: torch.dtype, device: torch.device) -> Reader:
     key = (model.revision, model.code_version, dtype, device)
     if key not in _loaded:
-        _loaded.clear()  # first, so that two models never share the memory
+        # First, so that two models never share the memory. An encoder stays in its other precision,
+        # since event pairs take low layers in float32 and the rest in bfloat16.
+        for other in [k for k in _loaded if k[:2] != key[:2] or k[3] != device or _loaded[k].causal]:
+            del _loaded[other]
         _loaded[key] = model.load(dtype, device)
     return _loaded[key]
 
