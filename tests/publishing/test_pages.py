@@ -77,7 +77,9 @@ def test_a_reader_can_search_for_a_chapter_and_download_it(browser, book, site, 
     root, faults = under_a_path if served else site.as_uri(), []
     with browser.new_context(viewport=WIDE) as context:
         page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on(
+            "console", lambda said: said.type == "error" and faults.append(f"{said} {said.location['url']}")
+        )
         page.on(
             "request", lambda request: request.url.startswith((root, "data:")) or faults.append(request.url)
         )
@@ -90,7 +92,8 @@ def test_a_reader_can_search_for_a_chapter_and_download_it(browser, book, site, 
         page.wait_for_selector("figure.chart")
         settle(page)
         link = page.locator("a.btn-download-source-button").evaluate("link => link.href")
-    assert faults == []
+    # The browser asks the host for an icon of its own accord, outside the book's path.
+    assert [fault for fault in faults if not fault.endswith("/favicon.ico")] == []
     with urlopen(link) as download:
         assert notebooks.same_code(nbformat.read(download, 4), notebooks.read(book.source("entities")))
 
