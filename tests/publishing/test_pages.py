@@ -66,6 +66,7 @@ class QuietHandler(SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def under_a_path(site):
     """The site's address on a local server, one folder below its root."""
+    (site.parent / "favicon.ico").touch()  # a browser asks the host for one, outside the book
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=site.parent)) as server:
         Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/{site.name}"
@@ -77,9 +78,7 @@ def test_a_reader_can_search_for_a_chapter_and_download_it(browser, book, site, 
     root, faults = under_a_path if served else site.as_uri(), []
     with browser.new_context(viewport=WIDE) as context:
         page = context.new_page()
-        page.on(
-            "console", lambda said: said.type == "error" and faults.append(f"{said} {said.location['url']}")
-        )
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on(
             "request", lambda request: request.url.startswith((root, "data:")) or faults.append(request.url)
         )
@@ -92,8 +91,7 @@ def test_a_reader_can_search_for_a_chapter_and_download_it(browser, book, site, 
         page.wait_for_selector("figure.chart")
         settle(page)
         link = page.locator("a.btn-download-source-button").evaluate("link => link.href")
-    # The browser asks the host for an icon of its own accord, outside the book's path.
-    assert [fault for fault in faults if not fault.endswith("/favicon.ico")] == []
+    assert faults == []
     with urlopen(link) as download:
         assert notebooks.same_code(nbformat.read(download, 4), notebooks.read(book.source("entities")))
 
