@@ -12,7 +12,7 @@ parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 sphinx:
   recursive_update: true
-  extra_extensions: [refprobe_lib.publishing.sphinx]
+  extra_extensions: [refprobe_lib.running.sphinx]
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 T = TypeVar("T")
+PACKAGE = Path(__file__).parent
 
 # Clearing removes these folders alone, since REFPROBE_CACHE may name one that holds other things.
 KINDS = ("corpora", "models", "states", "probes")
@@ -65,17 +66,35 @@ def key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-@cache
 def code_version(*modules: str) -> str:
-    """A digest of modules such as "models.windows". Comments, docstrings and layout do not count."""
-    sources = []
-    for module in modules:
-        tree = ast.parse(Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py").read_bytes())
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-                del node.body[0]
-        sources.append(ast.dump(tree))
-    return key(*sources)
+    """A digest of modules, given as `__name__` or as "models.windows", and of all ours that they import."""
+    digests: dict[str, str] = {}
+    waiting = [f"{PACKAGE.name}.{module.removeprefix(f'{PACKAGE.name}.')}" for module in modules]
+    while waiting:
+        if (module := waiting.pop()) not in digests:
+            digests[module], imported = _parsed(_source_file(module))
+            waiting += imported
+    return key(digests)
+
+
+def _source_file(module: str) -> Path:
+    path = PACKAGE.parent.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def parse_source(file: Path) -> tuple[str, list[str]]:
+    """A digest of a module, in which comments, docstrings and layout do not count, and its imports."""
+    tree, imported = ast.parse(file.read_bytes()), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+        elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith(PACKAGE.name):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            imported += [name if _source_file(name).is_file() else str(node.module) for name in names]
+    return key(ast.dump(tree)), imported
+
+
+_parsed = cache(parse_source)
 
 
 @contextmanager

@@ -10,7 +10,8 @@ from refprobe_lib.errors import RefprobeError
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.publishing import notebooks, project, runner
+    from refprobe_lib.publishing import notebooks
+    from refprobe_lib.running import project, runner
 
     if arguments.list:
         cells = notebooks.read(project.find_notebook(arguments.chapter)).cells
@@ -25,9 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def book(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.publishing.editions import Edition
-    from refprobe_lib.publishing.project import Project
-    from refprobe_lib.publishing.rendering import render
+    from refprobe_lib.running.editions import Edition
+    from refprobe_lib.running.project import Project
+    from refprobe_lib.running.rendering import render
 
     project = Project.find()
     if project.is_shipped and arguments.store:
@@ -48,7 +49,7 @@ def book(arguments: argparse.Namespace) -> None:
 
 
 def copy(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.publishing.project import Project
+    from refprobe_lib.running.project import Project
 
     added, kept = Project.find(here=False).copy_to(arguments.folder)
     for name in kept:
@@ -57,7 +58,7 @@ def copy(arguments: argparse.Namespace) -> None:
 
 
 def sweep(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.publishing import sweep
+    from refprobe_lib.running import sweep
 
     if arguments.jobs < 1 or (arguments.jobs > 1 and arguments.scheduler):
         raise RefprobeError("--jobs takes 1 or more, for local runs. With --scheduler, add workers instead.")

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from refprobe_lib.cli import main
-from refprobe_lib.publishing.project import Project
+from refprobe_lib.running.project import Project
 
 PARAMETERS = """\
 # Words looked back over; a second = in a comment hides nothing.

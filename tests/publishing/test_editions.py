@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from refprobe_lib.publishing import fingerprint, notebooks, runner
+from refprobe_lib.publishing import notebooks
+from refprobe_lib.running import fingerprint, runner
 
 PUBLISH = ("book", "--edition", "published", "--no-render")
 

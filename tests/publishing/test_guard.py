@@ -4,7 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from refprobe_lib.publishing import guard, notebooks, results, runner
+from refprobe_lib.publishing import notebooks, results
+from refprobe_lib.running import guard, runner
 
 ROW = dict.fromkeys(results.KEY, "x") | {"value": 0.75, "low": 0.71, "high": 0.79, "n": 450}
 

@@ -13,8 +13,8 @@ import pytest
 from refprobe_lib import RefprobeError
 from refprobe_lib.cli import main
 from refprobe_lib.publishing import notebooks
-from refprobe_lib.publishing.editions import Edition
-from refprobe_lib.publishing.rendering import render
+from refprobe_lib.running.editions import Edition
+from refprobe_lib.running.rendering import render
 
 WIDE, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 700}
 NAME = "</script><img src=x onerror=alert(1)> *a* $b$ {{c}} \"d'"

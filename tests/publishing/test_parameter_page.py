@@ -2,8 +2,8 @@
 
 from markdown_it import MarkdownIt
 
-from refprobe_lib.publishing import parameter_page
-from refprobe_lib.publishing.project import Project
+from refprobe_lib.running import parameter_page
+from refprobe_lib.running.project import Project
 
 
 def test_values_come_out_as_code_that_can_be_pasted(book, write_notebook, tmp_path):

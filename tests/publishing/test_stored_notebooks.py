@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from refprobe_lib.publishing import notebooks, results, settings
-from refprobe_lib.publishing.project import Project
+from refprobe_lib.running.project import Project
 
 BOOK = Project(Path(__file__).parents[2])
 STORED = [*sorted(BOOK.root.glob("notebooks/*.ipynb")), *sorted(BOOK.root.glob("book/chapters/*.ipynb"))]

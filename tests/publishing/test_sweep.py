@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from refprobe_lib.publishing import sweep
+from refprobe_lib.running import sweep
 
 PARAMETERS = ("window = 60\ncorpus = 'builtin'\nmodels = ['a']", "parameters")
 

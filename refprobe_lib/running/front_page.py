@@ -5,9 +5,9 @@ from typing import Any
 
 from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
-from refprobe_lib.publishing.project import Project
 from refprobe_lib.publishing.prose import plain
-from refprobe_lib.publishing.web import chart_html
+from refprobe_lib.running.project import Project
+from refprobe_lib.running.web import chart_html
 
 MARKER = "<!-- findings -->"
 # A reader should have the answer in a minute. A book that lacks one of these shows all its chapters.

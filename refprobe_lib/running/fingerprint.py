@@ -37,7 +37,7 @@ class Fingerprints:
                 digests[""].append(_digest(file))
             else:
                 # Not the remembered version: a Dask worker may outlive an edit.
-                digests[name.removesuffix(".__init__")] = cache.code_version.__wrapped__(name)
+                digests[name.removesuffix(".__init__")] = cache.parse_source(file)[0]
         return digests
 
     def of_inputs(self, source: Notebook, values: Mapping[str, Any]) -> str:

@@ -14,7 +14,7 @@ from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.publishing import notebooks, results, settings
 from refprobe_lib.publishing.notebooks import Notebook
-from refprobe_lib.publishing.project import CHAPTERS, Project
+from refprobe_lib.running.project import CHAPTERS, Project
 
 JUPYTER_BOOK = (sys.executable, "-c", "from jupyter_book.cli.main import main; main()")
 

@@ -3,8 +3,8 @@
 import re
 
 from refprobe_lib.publishing import notebooks
-from refprobe_lib.publishing.project import Project
 from refprobe_lib.publishing.prose import plain
+from refprobe_lib.running.project import Project
 
 MARKER = "<!-- parameters -->"
 VALUE = re.compile(r"""(`[^`]+`|"[^"]*"|\[".*?"\]|\{".*?\})""")

@@ -8,8 +8,9 @@ from typing import Any
 from docutils import nodes
 from sphinx.util import logging
 
-from refprobe_lib.publishing import front_page, parameter_page, results, web
-from refprobe_lib.publishing.project import CHAPTERS, Project
+from refprobe_lib.publishing import results
+from refprobe_lib.running import front_page, parameter_page, web
+from refprobe_lib.running.project import CHAPTERS, Project
 
 NOT_RUN = "```{warning}\nThis chapter has not been run for this edition, so it shows no results.\n```"
 

@@ -14,9 +14,10 @@ from nbclient.exceptions import DeadKernelError
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError, Unsupported
-from refprobe_lib.publishing import kernel, notebooks, parameters, report, results
-from refprobe_lib.publishing.fingerprint import Fingerprints
+from refprobe_lib.publishing import notebooks, parameters, results
 from refprobe_lib.publishing.notebooks import Notebook
+from refprobe_lib.running import kernel, report
+from refprobe_lib.running.fingerprint import Fingerprints
 
 TRACEBACK_LINES = 40
 

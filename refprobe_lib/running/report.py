@@ -11,8 +11,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import notebooks, results, web
+from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
+from refprobe_lib.running import web
 
 SIGNATURE = '<!doctype html><meta charset="utf-8"><meta name="generator" content="refprobe">'
 FOLLOW_THE_SYSTEM = """const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -35,7 +36,7 @@ def write(path: Path, notebook: Notebook) -> None:
     styles = "".join((web.STATIC / name).read_text("utf-8") for name in ("report.css", "outputs.css"))
     scripts = [FOLLOW_THE_SYSTEM]
     if 'class="chart"' in body:
-        versions = cache.key(cache.code_version("publishing.web"), *map(metadata.version, web.DRAWN_BY))
+        versions = cache.key(cache.code_version("running.web"), *map(metadata.version, web.DRAWN_BY))
         scripts += [
             cache.record("models", versions, web.vega_bundle),
             (web.STATIC / "draw.js").read_text("utf-8"),

@@ -8,10 +8,11 @@ from typing import Any
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import notebooks, results, runner
-from refprobe_lib.publishing.fingerprint import Fingerprints
+from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
-from refprobe_lib.publishing.project import Project
+from refprobe_lib.running import runner
+from refprobe_lib.running.fingerprint import Fingerprints
+from refprobe_lib.running.project import Project
 
 RESULTS_VARIABLE = "REFPROBE_EDITION_RESULTS"
 

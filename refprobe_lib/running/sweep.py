@@ -17,10 +17,11 @@ from typing import Any
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import kernel, notebooks, parameters, results, runner, settings
-from refprobe_lib.publishing.fingerprint import Fingerprints
+from refprobe_lib.publishing import notebooks, parameters, results, settings
 from refprobe_lib.publishing.notebooks import Notebook
-from refprobe_lib.publishing.project import find_notebook
+from refprobe_lib.running import kernel, runner
+from refprobe_lib.running.fingerprint import Fingerprints
+from refprobe_lib.running.project import find_notebook
 
 MOST_RUNS = 10_000
 CONNECT_SECONDS = 20
