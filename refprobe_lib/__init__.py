@@ -10,6 +10,7 @@ _HOMES = {
     "Document": "corpora.document",
     "Mention": "corpora.document",
     "load_corpus": "corpora.loading",
+    "passage": "corpora.passages",
     "extract": "models.extraction",
     "States": "models.states",
     "probe_antecedents": "probes.antecedents",

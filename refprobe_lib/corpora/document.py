@@ -1,14 +1,18 @@
 """The one shape that every reader gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from refprobe_lib import cache
+from refprobe_lib.errors import check_choice
 
 Part = Literal["train", "dev", "test"]
 Split = Literal["official", "reversed", "cross_validated"]
+FOLDS = 5
+TEST_SHARE = 0.2  # of a corpus with no split of its own
+FEWEST_TESTED = 10  # groups, below which a corpus is cross-validated
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -40,6 +44,10 @@ class Event:
     gaps: tuple[tuple[int, int], ...] = ()
 
 
+class _OwnId(str):
+    """A group that nobody gave. It follows the id through `dataclasses.replace`."""
+
+
 @dataclass(frozen=True, repr=False)
 class Document:
     """A text and its labels. Each per-word list is empty where the corpus does not have it."""
@@ -56,6 +64,13 @@ class Document:
     events: list[Event] = field(default_factory=list)
     genre: str = ""
     language: str = "en"
+    group: str = ""  # what is split and resampled together, such as the parts of a text; by default the id
+    # The text of a word that is written otherwise, by position: "del" and "" for Spanish "de" and "el".
+    written: dict[int, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.group or isinstance(self.group, _OwnId):
+            object.__setattr__(self, "group", _OwnId(self.id))
 
     def __repr__(self) -> str:
         # No words: a notebook's output may be published, and the corpus may be licensed.
@@ -67,8 +82,21 @@ class Corpus:
     name: str  # never a path, since it is shown in notebooks
     documents: list[Document]
     synthetic: bool = False
-    default_split: Split = "official"
+    default_split: Split = "official"  # which becomes cross_validated where it would test too little
     notes: tuple[str, ...] = ()  # what a reader should know, such as documents left out
+
+    def __post_init__(self) -> None:
+        if self.default_split == "official" and _is_small(self.documents):
+            object.__setattr__(self, "default_split", "cross_validated")
+
+    def without(self, part: Part) -> "Corpus":
+        """The corpus less every group that has a document in `part`, such as a dev part that has chosen."""
+        from refprobe_lib.corpora.splits import with_splits
+
+        check_choice("The part", part, get_args(Part))
+        documents = with_splits(self).documents
+        gone = {document.group for document in documents if document.split == part}
+        return replace(self, documents=[document for document in documents if document.group not in gone])
 
     @cached_property
     def digest(self) -> str:
@@ -77,3 +105,10 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"Corpus({self.name!r}, {len(self.documents)} documents)"
+
+
+def _is_small(documents: list[Document]) -> bool:
+    train, dev, test = ({d.group for d in documents if d.split == part} for part in get_args(Part))
+    groups = len({document.group for document in documents})
+    tested = len(test or dev) if train and (test or dev) else round(TEST_SHARE * groups)
+    return groups >= FOLDS and tested < FEWEST_TESTED

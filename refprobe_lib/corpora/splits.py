@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple, get_args
 
-from refprobe_lib.corpora.document import Corpus, Document, Part, Split
+from refprobe_lib.corpora.document import FOLDS, TEST_SHARE, Corpus, Document, Part, Split
 from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
 
 PART_NAMES: dict[str, Part] = {
@@ -22,9 +22,7 @@ PART_NAMES: dict[str, Part] = {
     "test": "test",
     "testing": "test",
 }
-FOLDS = 5
 DEV_SHARE = 0.1
-TEST_SHARE = 0.2
 
 
 class Fold(NamedTuple):
@@ -36,25 +34,37 @@ class Fold(NamedTuple):
 
 
 def folds(corpus: Corpus, split: str | None = None) -> list[Fold]:
-    """One fold for `official` and `reversed`; five for `cross_validated`. None is the corpus's default."""
+    """One fold for `official` and `reversed`; five for `cross_validated`. None is the corpus's default.
+
+    No group lies on two sides. One that the corpus's own split shares out is kept where it is tested.
+    """
     split = corpus.default_split if split is None else split
     check_choice("split", split, get_args(Split))
     documents = corpus.documents
+    groups = _shuffled(documents, range(len(documents)), "folds")
     least = FOLDS if split == "cross_validated" else len(Fold._fields)
-    if len(documents) < least:
+    if len(groups) < least:
         raise Unsupported(
-            f"The {split} split needs at least {least} documents, and {corpus.name} has {len(documents)}. "
-            "A document is never shared between train, dev and test, so add more, or cut a long one up."
+            f"The {split} split needs at least {least} documents, and {corpus.name} has {len(groups)}"
+            + ", where copies and the parts of a text count as one" * (len(groups) < len(documents))
+            + ". A document is never shared between train, dev and test, so add more, or cut a long one up."
         )
     if split == "cross_validated":
-        order = _shuffled(documents, range(len(documents)), "folds")
-        tests = [order[i::FOLDS] for i in range(FOLDS)]
+        tests = [_members(groups[i::FOLDS]) for i in range(FOLDS)]
         return [
-            Fold(*_carve(documents, set(order) - set(test), DEV_SHARE, f"dev {i}"), sorted(test))
+            Fold(*_carve(documents, set(_members(groups)) - set(test), DEV_SHARE, f"dev {i}"), test)
             for i, test in enumerate(tests)
         ]
     train, dev, test = _parts(with_splits(corpus).documents)
-    return [Fold(test, dev, train) if split == "reversed" else Fold(train, dev, test)]
+    if split == "reversed":
+        train, test = test, train
+    fold = Fold(_apart(documents, train, dev + test), _apart(documents, dev, test), test)
+    if not fold.train or not fold.dev:
+        raise Unsupported(
+            f"Every {'dev' if fold.train else 'training'} document of {corpus.name} is a copy or a part of "
+            'one that is held out. Remove the copies, or use split="cross_validated".'
+        )
+    return [fold]
 
 
 def with_splits(corpus: Corpus) -> Corpus:
@@ -70,12 +80,12 @@ def with_splits(corpus: Corpus) -> Corpus:
         )
     if train and dev and test:
         return corpus
-    if len(documents) < len(Fold._fields):
+    if _count_groups(documents, range(len(documents))) < len(Fold._fields):
         return replace(corpus, documents=[replace(d, split=d.split or "train") for d in documents])
     if train and (dev or test):
         note = "It has no dev part, so" if test else "It has no test part, so its dev part is the test, and"
         test = test or dev
-        if len(train) > 1:
+        if _count_groups(documents, train) > 1:
             train, dev = _carve(documents, train, DEV_SHARE, "dev")
             note += " dev is a seeded sample of its training documents."
         else:
@@ -109,15 +119,33 @@ def _parts(documents: Sequence[Document]) -> Fold:
     return Fold(*([i for i, d in enumerate(documents) if d.split == part] for part in get_args(Part)))
 
 
-def _shuffled(documents: Sequence[Document], indices: Iterable[int], seed: str) -> list[int]:
-    # By a hash of the id, so neither the order of the files nor the version of Python matters.
-    return sorted(indices, key=lambda i: hashlib.sha256(ascii((seed, documents[i].id)).encode()).digest())
+def _count_groups(documents: Sequence[Document], indices: Iterable[int]) -> int:
+    return len({documents[i].group for i in indices})
+
+
+def _apart(documents: Sequence[Document], indices: list[int], held_out: list[int]) -> list[int]:
+    taken = {documents[i].group for i in held_out}
+    return [i for i in indices if documents[i].group not in taken]
+
+
+def _shuffled(documents: Sequence[Document], indices: Iterable[int], seed: str) -> list[list[int]]:
+    """The members of each group."""
+    groups: dict[str, list[int]] = {}
+    for i in indices:
+        groups.setdefault(documents[i].group, []).append(i)
+    # By a hash of the name, so neither the order of the files nor the version of Python matters.
+    order = sorted(groups, key=lambda name: hashlib.sha256(ascii((seed, name)).encode()).digest())
+    return [groups[name] for name in order]
+
+
+def _members(groups: list[list[int]]) -> list[int]:
+    return sorted(i for group in groups for i in group)
 
 
 def _carve(
     documents: Sequence[Document], indices: Iterable[int], share: float, seed: str
 ) -> tuple[list[int], list[int]]:
-    """What is left, and a sample of at least one."""
-    order = _shuffled(documents, indices, seed)
-    size = max(1, round(share * len(order)))
-    return sorted(order[size:]), sorted(order[:size])
+    """What is left, and a sample of at least one group."""
+    groups = _shuffled(documents, indices, seed)
+    size = max(1, round(share * len(groups)))
+    return _members(groups[size:]), _members(groups[:size])

@@ -36,7 +36,7 @@ def test_cross_validation_tests_every_document_once():
 
 def test_official_and_reversed():
     corpus = corpus_of(train=3, dev=1, test=2)
-    assert folds(corpus) == folds(corpus, "official") == [([0, 1, 2], [3], [4, 5])]
+    assert folds(corpus, "official") == [([0, 1, 2], [3], [4, 5])]
     assert folds(corpus, "reversed") == [([4, 5], [3], [0, 1, 2])]
 
 
@@ -48,7 +48,7 @@ def test_a_seeded_split_is_noted():
 
 @pytest.mark.parametrize("held_out", ["dev", "test"])
 def test_a_missing_dev_part_comes_from_train(held_out):
-    (fold,) = folds(corpus_of(train=20, **{held_out: 3}))
+    (fold,) = folds(corpus_of(train=20, **{held_out: 3}), "official")
     assert (len(fold.train), len(fold.dev), fold.test) == (18, 2, [20, 21, 22])
 
 
@@ -113,7 +113,7 @@ def ontonotes(tmp_path):
 
 def test_ontonotes_gives_its_english_gold_files(ontonotes):
     corpus = load_corpus(ontonotes)
-    assert (len(corpus.documents), corpus.default_split) == (21, "official")
+    assert (len(corpus.documents), corpus.default_split) == (21, "cross_validated")
     assert {document.words[0] for document in corpus.documents} == {"english"}
 
 

@@ -22,7 +22,7 @@ def read_ecbplus(root: Path) -> list[Document]:
     for path in sorted((root / ECB / "ECB+").glob("*/*.xml")):
         [document] = read_cat(path)
         events = [event for event in document.events if (document.id, event.sentence) in validated]
-        documents.append(replace(document, events=events, split=_part(int(path.parent.name)), genre="news"))
+        documents.append(_in_topic(replace(document, events=events), path))
     return documents
 
 
@@ -38,10 +38,12 @@ def read_eventstoryline(root: Path) -> list[Document]:
             for event in story.events
             if event.prominence and (chain := chains.get((event.start, event.end, event.gaps)))
         ]
-        split = _part(int(path.parent.name))
-        documents.append(replace(original, events=with_main_chains(events), split=split, genre="news"))
+        documents.append(_in_topic(replace(original, events=with_main_chains(events)), path))
     return documents
 
 
-def _part(topic: int) -> Part:
-    return "test" if topic in TEST_TOPICS else "dev" if topic in DEV_TOPICS else "train"
+def _in_topic(document: Document, path: Path) -> Document:
+    """A topic's reports tell of the same events, so they are one group."""
+    topic = int(path.parent.name)
+    part: Part = "test" if topic in TEST_TOPICS else "dev" if topic in DEV_TOPICS else "train"
+    return replace(document, split=part, group=f"topic {topic}", genre="news")
