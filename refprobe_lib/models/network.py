@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from refprobe_lib.errors import RefprobeError
+from refprobe_lib.models.attention import use_our_attention
 
 LONGEST_CONTEXT = 8192
 
@@ -64,6 +65,7 @@ def for_inference(network: Any, dtype: torch.dtype, device: torch.device) -> Any
 
     network.eval().requires_grad_(False).to(device)
     network.config.use_cache = False
+    use_our_attention(network)
     # Buffers keep their type: rounded rotary frequencies would shift every late position.
     for weight in network.parameters():
         weight.data = weight.data.to(dtype)

@@ -9,8 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from refprobe_lib.models.attention import fastest_attention
-
 # On a CPU, a larger batch falls out of the processor's cache and is no faster.
 CPU_BATCH_SUBWORDS = 1024
 GPU_BATCH_SUBWORDS = 16384
@@ -81,8 +79,7 @@ class Passes:
 
     @torch.no_grad()
     def _all_layers(self, inputs: dict[str, Tensor]) -> Sequence[Tensor]:
-        with fastest_attention(self.dtype, self.device):
-            return self.network(**inputs, output_hidden_states=True).hidden_states
+        return self.network(**inputs, output_hidden_states=True).hidden_states
 
     @torch.no_grad()
     def _block_inputs(self, blocks: Sequence[nn.Module], inputs: dict[str, Tensor]) -> Sequence[Tensor]:
@@ -95,7 +92,7 @@ class Passes:
 
         hooks = [block.register_forward_pre_hook(keep, with_kwargs=True) for block in blocks]
         try:
-            with suppress(_DeepEnough), fastest_attention(self.dtype, self.device):
+            with suppress(_DeepEnough):
                 self.network(**inputs)
         finally:
             for hook in hooks:

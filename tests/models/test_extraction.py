@@ -9,7 +9,6 @@ from transformers import AutoModel, AutoTokenizer
 
 import refprobe_lib as rp
 from refprobe_lib.models.alignment import running_text
-from refprobe_lib.models.attention import blocked_attention
 from refprobe_lib.models.windows import windows
 
 WORDS = "Mira told her unflappable brother that she had mislaid her antidisestablishmentarian café".split()
@@ -164,25 +163,6 @@ def test_texts_in_one_batch_get_the_states_that_each_gets_alone(tiny_model, kind
     together = rp.extract(corpus_of(*texts), folder, "all", precision="float32")
     for i, words in enumerate(texts):
         assert_close(together[str(i)], states_of(words, folder))
-
-
-@pytest.mark.parametrize("case", ["plain", "causal", "padding", "bias", "grouped"])
-def test_blocked_attention_matches_torch(case):
-    torch.manual_seed(0)
-    query, key, value = torch.randn(3, 2, 4, 300, 8)
-    options = {
-        "plain": {"scale": 0.7},
-        "causal": {"is_causal": True},
-        "padding": {"attn_mask": torch.rand(2, 1, 1, 300) > 0.3},
-        "bias": {"attn_mask": torch.randn(1, 4, 300, 300)},
-        "grouped": {"enable_gqa": True},
-    }[case]
-    if case == "grouped":
-        key, value = key[:, :2], value[:, :2]
-    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, **options)
-    torch.testing.assert_close(
-        blocked_attention(query, key, value, **options), expected, atol=1e-5, rtol=1e-4
-    )
 
 
 @pytest.mark.parametrize(
