@@ -6,6 +6,11 @@ from typing import Any
 # Names load on first use, so that the command line starts without torch.
 _HOMES = {
     "RefprobeError": "errors",
+    "scores": "outcomes",
+    "compare": "outcomes",
+    "contrast": "outcomes",
+    "shares": "outcomes",
+    "papers": "analysis.papers",
     "Corpus": "corpora.document",
     "Document": "corpora.document",
     "Mention": "corpora.document",
@@ -25,7 +30,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    home = import_module(f"{__name__}.{_HOMES[name]}")
+    return getattr(home, name, home)
 
 
 def __dir__() -> list[str]:

@@ -1,15 +1,20 @@
-"""95% intervals from a bootstrap over documents, since a document's datapoints are not independent."""
+"""95% intervals that cover the choice of test data and the luck of training.
+
+The first comes from a jackknife over groups of documents, and the second from the spread over seeds. Student's
+t, with Satterthwaite's degrees of freedom, widens the interval where either rests on few cases.
+"""
 
 import warnings
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from scipy import sparse, special
 
-RESAMPLES = 1000
+from refprobe_lib.metrics import Measure, ratio
+
+FEWEST_GROUPS = 5
 
 
 class Estimate(NamedTuple):
@@ -17,52 +22,75 @@ class Estimate(NamedTuple):
     low: float
     high: float
     n: int
+    spread: float = 0.0  # the standard deviation of the value over seeds
 
 
-@lru_cache(maxsize=16)
-def _draws(documents: int) -> np.ndarray:
-    """How often each resample draws each document."""
-    counts = np.random.default_rng(0).multinomial(documents, np.full(documents, 1 / documents), RESAMPLES)
-    return counts.astype(float)
+class Rows(NamedTuple):
+    """For each row of a measure's terms, its group and its seed, which is blank if nothing was trained."""
+
+    groups: pd.Series
+    seeds: pd.Series
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Rows":
+        groups = table["group"].fillna(table["document"]) if "group" in table else table["document"]
+        return cls(groups, table["seed"] if "seed" in table else pd.Series(np.nan, table.index))
 
 
-def bootstrap(terms: ArrayLike, documents: ArrayLike, statistic: Callable[..., np.ndarray]) -> Estimate:
-    """Estimate a statistic of column sums.
-
-    `terms` has a row per datapoint. `statistic` gets one array of sums per column. For a paired
-    comparison, give the columns of both systems and return the difference. One document gives no interval.
-    """
-    codes, names = pd.factorize(np.asarray(documents), sort=True)
-    if not len(codes):
+def estimate(*systems: tuple[Measure, Rows]) -> Estimate:
+    """One system's score, as its mean over seeds, or the first one's less the second's."""
+    names = pd.Index(pd.concat([rows.groups for _, rows in systems]).unique())
+    if names.empty:
         return Estimate(np.nan, np.nan, np.nan, 0)
-    columns = np.asarray(terms, dtype=float).reshape(len(codes), -1).T
-    sums = np.stack([np.bincount(codes, column) for column in columns])
-    # A resample may lack a rare class. Its statistic is then undefined, and it is left out.
+    # Without one group, a rare class or a subset may be empty. The statistic is then undefined.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        value = statistic(*sums.sum(axis=1, keepdims=True))[0]
-        low, high = np.nanpercentile(statistic(*(sums @ _draws(len(names)).T)), [2.5, 97.5])
-    if len(names) < 2:
-        low = high = np.nan
-    return Estimate(float(value), float(low), float(high), len(codes))
+        whole, without = zip(*(_jackknife(*system, names) for system in systems), strict=True)
+        value = sum(sign * np.nanmean(scores) for sign, scores in zip((1, -1), whole, strict=False))
+        margin = _margin(whole, without, systems[0][1].groups.value_counts().to_numpy())
+    one_seed = any(rows.seeds.nunique() == 1 for _, rows in systems)
+    if len(names) < FEWEST_GROUPS or (one_seed and len(systems) > 1):
+        margin = np.nan
+    low, high = np.clip(
+        [value - margin, value + margin], *(systems[0][0].bounds if len(systems) == 1 else (None, None))
+    )
+    spread = np.sqrt(sum(scores.var(ddof=1) for scores in whole if len(scores) > 1))
+    n = round(len(systems[0][1].groups) / len(whole[0]))
+    return Estimate(float(value), float(low), float(high), n, float(spread))
 
 
-def mean(values: ArrayLike, documents: ArrayLike) -> Estimate:
-    """The mean over datapoints. For a paired comparison, pass the differences."""
-    values = np.asarray(values, dtype=float)
-    return bootstrap(np.column_stack([values, np.ones_like(values)]), documents, np.divide)
+def _jackknife(measure: Measure, rows: Rows, names: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+    """The score of each seed [seeds], and the same without each group in turn [seeds, groups]."""
+    seeds, found = pd.factorize(rows.seeds, use_na_sentinel=False)
+    cells = seeds * len(names) + names.get_indexer(rows.groups)
+    shape = len(found) * len(names), len(cells)
+    sums = sparse.csr_array((np.ones(len(cells)), (cells, np.arange(len(cells)))), shape) @ measure.terms
+    sums = (sums.toarray() if sparse.issparse(sums) else sums).reshape(len(found), len(names), -1)
+    totals = sums.sum(1)
+    return measure.statistic(totals), measure.statistic(totals[:, None] - sums)
+
+
+def _margin(whole: Sequence[np.ndarray], without: Sequence[np.ndarray], sizes: np.ndarray) -> float:
+    def variance(left_out: np.ndarray) -> np.ndarray:
+        return (left_out.shape[-1] - 1) * left_out.var(-1)
+
+    paired = sum(sign * np.nanmean(scores, 0) for sign, scores in zip((1, -1), without, strict=False))
+    total = variance(np.asarray(paired))
+    # Groups of unequal size count as fewer (Kish).
+    unsteadiness = total**2 / max(sizes.sum() ** 2 / (sizes**2).sum() - 1, 1)
+    for scores, left_out in zip(whole, without, strict=True):
+        if (seeds := len(scores)) > 1:
+            between = np.nanvar(scores, ddof=1) / seeds
+            # Seeds also differ group by group, and the jackknife has counted that already.
+            counted = np.nanmean(variance(left_out - np.nanmean(left_out, 0))) / (seeds - 1)
+            total += max(between - counted, 0)
+            unsteadiness += max(between - counted, 0) ** 2 / (seeds - 1)
+    return float(special.stdtrit(total**2 / unsteadiness, 0.975) * np.sqrt(total)) if total != 0 else 0.0
 
 
 def means(table: pd.DataFrame, column: str, by: list[str]) -> pd.DataFrame:
-    """A tidy table of `column`'s mean in each group, with `value`, `low`, `high` and `n`.
-
-    `table` needs a `document` column. Where it has a `seed` column, it holds each datapoint once per
-    seed: the mean is then over seeds too, and `n` is the count of datapoints per seed.
-    """
-    rows = []
-    for names, group in table[list({*by, column, "document", "seed"} & set(table))].groupby(
-        by, observed=True, sort=False, dropna=False
-    ):
-        estimate = mean(group[column], pd.factorize(group["document"], sort=True)[0])
-        seeds = group["seed"].nunique(dropna=False) if "seed" in group else 1
-        rows.append((*names, *estimate._replace(n=round(estimate.n / seeds))))
+    """`column`'s mean for each value of `by`, in any table with a `document` and, if wanted, a `seed`."""
+    rows = [
+        (*names, *estimate((ratio(part[column]), Rows.of(part))))
+        for names, part in table.groupby(by, observed=True, sort=False, dropna=False)
+    ]
     return pd.DataFrame(rows, columns=[*by, *Estimate._fields])

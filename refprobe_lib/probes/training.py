@@ -27,6 +27,22 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+def standardiser(chunks: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
+    """The mean and deviation of the training rows, given in chunks. A constant column has a deviation of 1."""
+    origin = None
+    count, sums = 0, torch.zeros((), dtype=torch.float64)
+    for rows in chunks:
+        # Summing around a rough mean keeps float32 exact enough for dimensions with a huge offset.
+        origin = rows.float().mean(0) if origin is None else origin
+        centred = rows.float() - origin
+        count += len(rows)
+        sums = sums + torch.stack([centred.sum(0), centred.square_().sum(0)]).cpu().double()
+    assert origin is not None
+    shift, squares = sums / count
+    deviation = (squares - shift**2).clamp(min=0).sqrt().float().to(origin.device)
+    return origin + shift.float().to(origin.device), torch.where(deviation > 1e-6, deviation, 1.0)
+
+
 def fit(
     probe: nn.Module,
     batches: Callable[[np.random.Generator], Iterable[Batch]],
