@@ -1,0 +1,1 @@
+"""Challenge sets: corpora whose documents are each one question with two answers to choose from."""
