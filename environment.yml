@@ -19,6 +19,7 @@ dependencies:
   - papermill>=2.6
   - platformdirs>=4
   - pyarrow>=17
+  - pydantic>=2.7
   - pytorch>=2.6
   - pyyaml>=6
   - safetensors>=0.5

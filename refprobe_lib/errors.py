@@ -6,6 +6,10 @@ from collections.abc import Collection
 class RefprobeError(ValueError):
     """A fault that the user can mend. Its message names the cause and the cure."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows. A traceback would add only local paths."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class Unsupported(RefprobeError):
     """The corpus or model is sound, but lacks what one experiment needs. A report can go on without it."""

@@ -1,14 +1,15 @@
 """A chapter's bookkeeping: what made the run, its scores, and what it offers the front page.
 
     chapter = Chapter("antecedents")    right after the cell tagged `parameters`
+    given = chapter.check(globals())    that cell's values, typed and checked: given.corpus
     chapter.uses(corpus, states)        a Corpus, a States or a dict; a synthetic corpus says so on the page
     chapter.record(result.scores)       rows for results.csv
+    chapter.keep(result)                each datapoint's outcome, which `refprobe run` writes to a table
     chapter.finding("...")              shown here and on the front page, so it must stand alone
     chapter.headline(chart)             likewise
     chapter.finish()                    alone in the last cell, tagged `remove-input`, `nbval-ignore-output`
 
-The parameters cell holds only `name = literal` lines. `Chapter` checks the values that papermill injected
-against it, so a misspelt name or a list passed as text is caught under plain papermill too.
+The parameters cell holds only `name: type = literal` lines.
 """
 
 import json
@@ -17,8 +18,9 @@ import os
 import platform
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Mapping
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -27,7 +29,8 @@ from IPython.display import display
 
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import charts, parameters, results
+from refprobe_lib.outcomes import LABELS, outcomes_of
+from refprobe_lib.publishing import charts, given, notebooks, parameters, paths, results
 from refprobe_lib.publishing.prose import plain, say
 
 PACKAGES = ("refprobe", "torch", "transformers", "numpy", "pandas", "altair")
@@ -35,13 +38,16 @@ SYNTHETIC = (
     "> **This run uses synthetic text.** The corpus {name} is generated from a grammar, so its numbers show "
     "how the method works and say nothing about real language."
 )
+# Any other column of text might hold the corpus's words, and is not kept.
+KEPT_TEXT = (*LABELS, "group", "document", "answer", "truth", "pronoun", "person", "gender", "number")
 
 
 class Chapter:
     def __init__(self, name: str) -> None:
         _quieten()
         self.name = name
-        self.parameters = _settle_parameters()
+        self.parameters: dict[str, Any] = {}
+        self._kept: list[pd.DataFrame] = []
         self._corpora: list[dict[str, Any]] = []
         self._sources: list[dict[str, Any]] = []
         self._rows: dict[tuple[Any, ...], tuple[results.Row, tuple[Any, Any]]] = {}
@@ -51,6 +57,40 @@ class Chapter:
     def __repr__(self) -> str:
         return f"Chapter({self.name!r})"
 
+    def check(self, variables: Mapping[str, Any], **limits: range | list[Any]) -> given.Given:
+        """The parameters among `variables`, each as its annotated type. The variables are left as they are.
+
+        A limit of this chapter's own is a range or a list of words: `examples=range(1, 50_001)`.
+        """
+        try:
+            self.parameters = given.values_in(variables)
+            for name, allowed in limits.items():
+                parameters.check_limit(name, self.parameters.get(name), allowed)
+            return given.Given(**paths.located(self.parameters, Path.cwd(), Path.cwd()))
+        except RefprobeError as error:
+            raise RefprobeError(f"{self.name}: {error}") from None
+
+    def edition_scores(self) -> pd.DataFrame:
+        """The other chapters' rows of results.csv: of the edition being run, or else those in notebooks/."""
+        if table := os.environ.get(results.EDITION_VARIABLE):
+            rows = [{"chapter": row["chapter"]} | results.clean(row) for row in results.read(Path(table))]
+        else:
+            book = paths.book_around(Path.cwd()) or paths.own_book()
+            stored = [path for path in sorted(book.glob("notebooks/*.ipynb")) if path.stem != self.name]
+            rows = results.rows_of_all({path.stem: notebooks.read(path) for path in stored})
+        scores = pd.DataFrame([row for row in rows if row["chapter"] != self.name], columns=results.COLUMNS)
+        return scores.astype(
+            {"layer": "Int64", "n": "Int64"} | dict.fromkeys(("value", "low", "high"), float)
+        )
+
+    def keep(self, *sources: Any) -> None:
+        """Have `refprobe run` write these results' or tables' outcomes, with no text but the pronoun."""
+        for table in map(outcomes_of, sources):
+            table = table.infer_objects()
+            self._kept.append(
+                table[[c for c in table if c in KEPT_TEXT or pd.api.types.is_numeric_dtype(table[c])]]
+            )
+
     def uses(self, *things: Any) -> None:
         """Note corpora, states (anything with a `.provenance` dict) and dicts as having made the run."""
         for thing in things:
@@ -58,7 +98,7 @@ class Chapter:
                 self._use_corpus(thing)
                 continue
             facts = getattr(thing, "provenance", thing)
-            facts = parameters.without_paths(json.loads(json.dumps(dict(facts), default=str)))
+            facts = paths.without_paths(json.loads(json.dumps(dict(facts), default=str)))
             if facts not in self._sources:
                 self._sources.append(facts)
 
@@ -105,8 +145,11 @@ class Chapter:
         display(chart, metadata={results.MARK: {"kind": "headline"}})
 
     def finish(self) -> None:
+        if self._kept and (path := os.environ.get(results.OUTCOMES_VARIABLE)):
+            table = pd.concat([kept.astype(object) for kept in self._kept]).drop_duplicates()
+            results.write(Path(path), table.where(table.notna(), None).to_dict("records"), list(table))
         provenance = {
-            "parameters": parameters.without_paths(self.parameters),
+            "parameters": paths.without_paths(self.parameters),
             "corpora": self._corpora,
             "sources": self._sources,
             "packages": {"python": platform.python_version()} | {p: metadata.version(p) for p in PACKAGES},
@@ -139,24 +182,6 @@ def _colophon(provenance: dict[str, Any], rows: int) -> str:
     return f'<details class="colophon">\n<summary>What made this page</summary>\n\n{items}\n\n</details>'
 
 
-def _settle_parameters() -> dict[str, Any]:
-    """Find the parameters cell among those just run, and check what papermill injected after it."""
-    shell = get_ipython()
-    cells = []
-    for source in reversed(shell.user_ns.get("In", []) if shell else []):
-        with suppress(ValueError, SyntaxError):
-            if declared := parameters.declared(source):
-                cells.append(declared)
-                if not source.startswith("# Parameters\n"):  # how papermill's cell begins
-                    break
-    if not cells:
-        return {}
-    *injected, defaults = cells
-    for cell in reversed(injected):
-        shell.user_ns.update(parameters.check(defaults, {name: p.default for name, p in cell.items()}))
-    return {name: shell.user_ns.get(name) for name in defaults}
-
-
 def _running_cell() -> tuple[Any, Any]:
     """The cell's id, which only an editor sends, and the number of this execution."""
     shell = get_ipython()
@@ -173,11 +198,3 @@ def _quieten() -> None:
     for library in ("transformers", "huggingface_hub"):
         logging.getLogger(library).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", message="IProgress not found")
-    warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"
-    if shell := get_ipython():
-        shell.set_custom_exc((RefprobeError,), _show_briefly)
-
-
-def _show_briefly(shell: Any, kind: type, error: Exception, *_: Any, **__: Any) -> None:
-    """The message names the cause and the cure. A traceback would add only local paths."""
-    shell._showtraceback(kind, error, [f"{kind.__name__}: {error}"])

@@ -11,7 +11,7 @@ import nbformat
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import parameters
+from refprobe_lib.publishing import parameters, paths
 from refprobe_lib.publishing.results import MARK
 
 Notebook = Any  # nbformat's NotebookNode, whose fields are not typed
@@ -79,7 +79,7 @@ def check(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
     """Typed values for a run. A notebook that was run before keeps that run's values, unless given anew."""
     earlier = [parameters.declared(cell.source) for cell in notebook.cells if tagged(cell, INJECTED)]
     values = {name: parameter.default for cell in earlier for name, parameter in cell.items()}
-    return parameters.check(declared(notebook), values | dict(given))
+    return parameters.check(declared(notebook), values) | parameters.check(declared(notebook), given)
 
 
 def same_code(one: Notebook, other: Notebook) -> bool:
@@ -126,10 +126,10 @@ def with_outputs(source: Notebook, executed: Notebook) -> Notebook:
 
 
 def injected_source(values: Mapping[str, Any]) -> str:
-    """The cell that shows a run's values. Its first line is papermill's, which `Chapter` looks for."""
+    """The cell that shows a run's values."""
 
     def literal(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
 
-    lines = [f"{name} = {literal(value)}" for name, value in parameters.without_paths(dict(values)).items()]
+    lines = [f"{name} = {literal(value)}" for name, value in paths.without_paths(dict(values)).items()]
     return "\n".join(["# Parameters", "# This run's values, in place of the defaults above.", *lines])

@@ -21,6 +21,8 @@ NUMBERS = ("value", "low", "high", "n")
 COLUMNS = ("chapter", *KEY, *NUMBERS)
 MARK = "refprobe"
 CHART = "application/vnd.vegalite.v5+json"  # the type that JupyterLab draws by itself
+# How whatever runs a chapter tells it where its edition's rows are, and where to write its outcomes.
+EDITION_VARIABLE, OUTCOMES_VARIABLE = "REFPROBE_EDITION_RESULTS", "REFPROBE_OUTCOMES"
 
 Row = dict[str, Any]
 

@@ -9,7 +9,7 @@ from refprobe_lib.errors import RefprobeError
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, and leaves `no`, `010` and `2024-01-01` for the parameter's type to settle."""
+    """Refuses a repeated key, and leaves `no`, `010`, `1.10` and dates for the parameter's type to settle."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
@@ -31,7 +31,7 @@ def _only_if_plain(kind: str) -> None:
     _Loader.add_constructor(tag, construct)
 
 
-for _kind in ("bool", "int", "timestamp"):
+for _kind in ("bool", "int", "float", "timestamp"):
     _only_if_plain(_kind)
 
 

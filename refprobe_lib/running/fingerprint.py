@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from refprobe_lib import cache
-from refprobe_lib.publishing import notebooks, parameters, results
+from refprobe_lib.publishing import notebooks, paths, results
 from refprobe_lib.publishing.notebooks import Notebook
 
 PACKAGE = Path(__file__).parents[1]
@@ -44,7 +44,7 @@ class Fingerprints:
         values = {name: p.default for name, p in notebooks.declared(source).items()} | dict(values)
         code = "\n".join(cell.source for cell in notebooks.code_cells(source))
         imported = set(re.findall(r"^\s*(?:from|import) +(\w+)", code, re.M)) - {PACKAGE.name}
-        names = [*parameters.texts(values), *sorted(imported), *(f"{name}.py" for name in sorted(imported))]
+        names = [*paths.texts(values), *sorted(imported), *(f"{name}.py" for name in sorted(imported))]
         return cache.key(repr(values), [self._input(name) for name in names])
 
     def of_package(self, executed: Notebook) -> str:

@@ -14,7 +14,7 @@ from nbclient.exceptions import DeadKernelError
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError, Unsupported
-from refprobe_lib.publishing import notebooks, parameters, results
+from refprobe_lib.publishing import notebooks, paths, results
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.running import kernel, report
 from refprobe_lib.running.fingerprint import Fingerprints
@@ -112,7 +112,7 @@ def _failure(name: str, reached: list[Any], error: BaseException) -> str:
 
 def _tidy(executed: Notebook, values: Mapping[str, Any], directory: Path) -> None:
     places: list[str | Path] = [
-        *parameters.texts(values),
+        *paths.texts(values),
         directory,
         cache.root(),
         os.environ.get("REFPROBE_DATA", ""),
@@ -127,7 +127,7 @@ def _tidy(executed: Notebook, values: Mapping[str, Any], directory: Path) -> Non
         if isinstance(value, list):
             return [scrubbed(item) for item in value]
         if isinstance(value, str):
-            return pattern.sub(lambda path: parameters.without_paths(path[0]), value)
+            return pattern.sub(lambda path: paths.without_paths(path[0]), value)
         return value
 
     for cell in executed.cells:

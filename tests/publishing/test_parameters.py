@@ -1,7 +1,7 @@
 import pytest
 
 from refprobe_lib import RefprobeError
-from refprobe_lib.publishing import parameters, settings
+from refprobe_lib.publishing import parameters, paths, settings
 
 DECLARED = parameters.declared("""
 window = 60
@@ -81,7 +81,7 @@ def test_a_value_of_the_wrong_type_is_refused(name, given):
 def test_paths_are_cut_to_their_last_part_and_model_names_are_not():
     values = {"a": ["/home/me/ontonotes/", "~/gpt", "C:\\data\\x.conll"], "b": "openai-community/gpt2"}
     cut = {"a": [".../ontonotes", ".../gpt", ".../x.conll"], "b": "openai-community/gpt2"}
-    assert parameters.without_paths(values) == cut
+    assert paths.without_paths(values) == cut
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
