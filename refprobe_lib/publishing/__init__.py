@@ -1,15 +1,19 @@
-"""What a chapter uses to tell its experiment, and what runs and renders the chapters.
+"""What a chapter uses to tell its experiment.
 
-    from refprobe_lib.publishing import Chapter, charts, plain, say, show
-
-See `chapter` for `Chapter`, `prose` for `say`, `plain` and `show`, and `charts` for the charts.
+from refprobe_lib.publishing import Chapter, charts, compared, name, named, say, show
 """
 
 from importlib import import_module
 from typing import Any
 
 # Names load on first use, so that the command line starts without Altair or IPython.
-_HOMES = {"Chapter": "chapter", "plain": "prose", "say": "prose", "show": "prose"}
+_MODULES = {
+    "chapter": ["Chapter"],
+    "names": ["name", "named"],
+    "prose": ["plain", "say", "show", "wide"],
+    "wording": ["clear", "compared", "estimate"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = [*_HOMES, "charts"]
 
 

@@ -2,15 +2,19 @@
 
 say(f"{plain(model)} is right {score:.1%} of the time.")    in a cell tagged `remove-input`
 show(table, percent=["accuracy"])                           every row, escaped
+show(wide(named(scores), "method", "subset"))               scores side by side, with their intervals
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from html import escape
 from typing import Any
 
 import pandas as pd
 from IPython.display import display
+
+from refprobe_lib.errors import RefprobeError
+from refprobe_lib.publishing import wording
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>#|~$&!:@%=]|^[-+]|(?<=\d)[.)](?= |$)")
 
@@ -25,19 +29,49 @@ def say(markdown: str, metadata: dict[str, Any] | None = None) -> None:
     display({"text/markdown": markdown, "text/plain": markdown}, raw=True, metadata=metadata or {})
 
 
-def show(frame: pd.DataFrame, percent: Collection[str] | bool = (), digits: int = 3) -> None:
+def wide(
+    scores: pd.DataFrame,
+    rows: str | Sequence[str],
+    columns: str | Sequence[str],
+    percent: bool = True,
+    intervals: bool = True,
+) -> pd.DataFrame:
+    """A table for `show`, with one score in each cell. Rows and columns keep the order of `scores`."""
+    down, across = ([keys] if isinstance(keys, str) else list(keys) for keys in (rows, columns))
+    scores = scores[scores["value"].notna()]
+    labels = scores[down + across].convert_dtypes().astype(object).fillna("")
+    if labels.duplicated().any():
+        cell = labels[labels.duplicated()].iloc[0].to_dict()
+        raise RefprobeError(f"Several scores would share the cell {cell}. Filter them, or name more columns.")
+    cells = [
+        wording.number(value, percent)
+        + "%" * percent
+        + (f" ({wording.span(low, high, percent)})" if intervals and low <= high else "")
+        for value, low, high in scores.reindex(columns=["value", "low", "high"]).astype(float).to_numpy()
+    ]
+    table = labels.assign(cell=cells).pivot(index=down, columns=across, values="cell")
+    index, heads = (labels.set_index(keys).index.unique() for keys in (down, across))
+    return table.reindex(index=index, columns=heads)
+
+
+def show(
+    frame: pd.DataFrame, percent: Collection[str] | bool = (), digits: int = 3, sortable: bool = False
+) -> None:
     """Show a whole table. `percent` names the columns that hold shares; True means every float.
 
-    The index is shown unless it only numbers the rows.
+    The index is shown unless it only numbers the rows. In the book, a `sortable` table sorts by the heading
+    that is clicked.
     """
     columns = []  # each as its heading, its cells, and whether it is aligned like numbers
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         labels = pd.DataFrame({i: frame.index.get_level_values(i) for i in range(frame.index.nlevels)})
         for level, name in enumerate(frame.index.names):
             above = labels.iloc[:, : level + 1]
-            repeated = (above == above.shift()).all(axis=1) & (level < frame.index.nlevels - 1)
+            repeated = (
+                (above == above.shift()).all(axis=1) & (level < frame.index.nlevels - 1) & (not sortable)
+            )
             cells = ["" if skip else str(label) for label, skip in zip(labels[level], repeated, strict=True)]
-            columns.append((str(name or ""), cells, False))
+            columns.append(("model" if name == "source" else str(name or ""), cells, False))
     for position, name in enumerate(frame.columns):
         cells = _cells(
             frame.iloc[:, position], percent if isinstance(percent, bool) else name in percent, digits
@@ -57,7 +91,8 @@ def show(frame: pd.DataFrame, percent: Collection[str] | bool = (), digits: int 
     head, *body = list(zip(*([heading, *cells] for heading, cells, _ in columns), strict=True)) or [()]
     # The last two classes keep JupyterLab from reading two dollar signs as a formula.
     html = (
-        f'<table class="dataframe tex2jax_ignore mathjax_ignore">\n<thead>{row("th", head)}</thead>\n'
+        f'<table class="dataframe{" sortable" * sortable} tex2jax_ignore mathjax_ignore">\n'
+        f"<thead>{row('th', head)}</thead>\n"
         f"<tbody>\n{''.join(row('td', cells) for cells in body)}</tbody></table>"
     )
     display({"text/html": html, "text/plain": "\n".join(map("\t".join, [head, *body]))}, raw=True)

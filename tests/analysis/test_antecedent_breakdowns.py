@@ -10,9 +10,9 @@ import refprobe_lib as rp
 from refprobe_lib.analysis import antecedent_tables as tables
 from refprobe_lib.analysis.antecedent_cases import describe_datapoints, describe_predictions
 from refprobe_lib.analysis.antecedent_runs import untagged
-from refprobe_lib.analysis.wording import compared
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.intervals import Estimate
+from refprobe_lib.publishing.wording import compared
 
 TEXT = (
     "[Ann|a] met [the girls|g] and [she|a] told [them|g] that [Eve|e] "  # words 0 to 9

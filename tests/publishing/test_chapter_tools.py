@@ -11,7 +11,24 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from refprobe_lib import RefprobeError
-from refprobe_lib.publishing import Chapter, chapter, charts, plain, prose, results, show
+from refprobe_lib.corpora.document import Document
+from refprobe_lib.publishing import (
+    Chapter,
+    chapter,
+    charts,
+    clear,
+    compared,
+    estimate,
+    looks,
+    name,
+    named,
+    names,
+    plain,
+    prose,
+    results,
+    show,
+    wide,
+)
 
 ROW = dict.fromkeys(results.KEY, "x") | {"layer": 8, "value": 0.5, "low": 0.4, "high": 0.6, "n": 10}
 
@@ -90,24 +107,108 @@ def test_a_table_shows_any_index_that_says_something(shown):
     ]
 
 
-def test_a_model_keeps_its_colour_and_no_two_labels_share_one():
-    alone = charts.colours(["gpt2"]) | charts.colours(["lab/new-7b"])
-    labels = ["closest mention", "bert-base-cased", "openai-community/gpt2", "gpt2, layer 0", "LSTM (paper)"]
-    together = charts.colours(labels)
-    assert together["openai-community/gpt2"] == alone["gpt2"]
-    assert charts.colours(["same_form", "LSTM (paper)", "lab/new-7b"])["lab/new-7b"] == alone["lab/new-7b"]
-    assert together["closest mention"] == charts.GREY
-    assert together["LSTM (paper)"] != charts.COLOURS["lstm"]
-    assert len(set(together.values())) == len(labels)
+def spec_of(chart):
+    return charts.stored(chart.to_dict())
 
 
-def test_noise_in_the_last_digits_does_not_change_a_stored_chart():
-    def stored(noise):
-        frame = pd.DataFrame([ROW | {"value": 0.5 + noise}, ROW | {"model": "y", "value": noise}])
-        return charts.stored(charts.dots(frame, "model", title="word " * 30).to_dict())
+def marks_of(chart):
+    """Each series' colour and shape."""
+    encoding = spec_of(chart)["layer"][-1]["encoding"]
+    colour, shape = (encoding[channel]["scale"] for channel in ("color", "shape"))
+    return dict(zip(colour["domain"], zip(colour["range"], shape["range"], strict=True), strict=True))
 
-    assert stored(0) == stored(1e-15) != stored(0.01)
-    assert len(stored(0)["title"]["text"]) == 3
+
+def dots_for(column, labels, **columns):
+    return charts.dots(pd.DataFrame({column: labels, "value": 0.5} | columns), column, title="t")
+
+
+def test_rows_get_names_and_roles_and_things_that_differ_stay_apart():
+    scores = pd.DataFrame(
+        [
+            ("openboek", "google-bert/bert-base-cased, fine-tuned", "probe", None),
+            ("mine", None, "same_form", None),
+            ("mine", "openai-community/gpt2", "random_weights", None),
+            ("mine", "lab/paper-baseline", "probe", None),
+            (None, "AWD-LSTM", "probe", "paper"),
+            ("mine", "gpt2", "probe", None),
+        ],
+        columns=["corpus", "model", "method", "role"],
+    )
+    rows = named(scores[:5])
+    assert rows["source"].tolist() == [
+        *["BERT, fine-tuned", "no model", "GPT-2", "lab/paper-baseline", "Paper: AWD-LSTM"]
+    ]
+    assert rows["role"].tolist() == ["model", "floor", "floor", "model", "paper"]
+    assert (rows["corpus"][0], rows["method"][1]) == ("OpenBoek (Dutch)", "same form")
+    assert named(rows).equals(rows)
+    assert named(scores)["model"].nunique() == scores["model"].nunique()
+    assert name("my_*model*") == plain("my_*model*")
+
+
+def test_a_role_is_never_guessed_from_a_label():
+    charts.enable()
+    marks = marks_of(
+        dots_for("model", ["my-baseline", "paper-7b", "x", "y"], role=["model"] * 2 + ["floor", "paper"])
+    )
+    assert {marks[label][0] for label in ("my-baseline", "paper-7b")} <= set(looks.PALETTE.values())
+    assert (marks["x"][0], marks["y"][1]) == (charts.GREY, "diamond")
+
+
+def test_a_series_keeps_its_mark_and_no_two_share_one():
+    charts.enable()
+    listed = [model for model, *_ in names.LISTED["models"].values()]
+    together = marks_of(dots_for("model", [*listed, *(f"lab/{i}" for i in range(12))]))
+    assert len(set(together.values())) == len(listed) + 12
+    assert marks_of(dots_for("model", ["lab/7", "BERT"])).items() <= together.items()
+    assert marks_of(dots_for("method", ["a", "b"])) == marks_of(dots_for("method", ["b", "a"]))
+
+
+def test_a_chart_holds_exact_values_words_them_as_the_text_does_and_keeps_no_other_column():
+    frame = pd.DataFrame({"a.b[0]": list("xyz"), "value": [1e-14, 1.0004, 0.523525], "text": "secret"})
+    frame = frame.assign(low=[None, None, 0.45549], high=[None, None, 0.5765])
+    spec = spec_of(charts.dots(frame, "a.b[0]", title="word " * 30))
+    (rows,) = spec["datasets"].values()
+    assert [row["value"] for row in rows] == frame["value"].tolist()
+    assert estimate(frame[2:]) == f"{rows[2]['score']} (95% interval {rows[2]['interval']})"
+    assert rows[0]["interval"] == "none"
+    assert "secret" not in json.dumps(spec)
+    assert len(spec["title"]["text"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("numbers", "side", "words"),
+    [
+        ((0.05, 0.02, 0.08), 1, "5.0 points (95% interval 2.0 to 8.0) above"),
+        ((-0.05, -0.08, -0.02), -1, "5.0 points (95% interval 2.0 to 8.0) below"),
+        ((0.01, 0, 0.03), 0, "not clearly different (+1.0 points, 95% interval +0.0 to +3.0) from"),
+        ((0.4, None, None), 0, "too little data, or only one seed, to tell"),
+    ],
+)
+def test_a_difference_is_worded_by_its_interval(numbers, side, words):
+    table = pd.DataFrame([numbers], columns=["value", "low", "high"])
+    for row in (table, table.iloc[0], next(table.itertuples())):
+        assert clear(row) == side
+        assert words in compared(row)
+        assert "nan" not in estimate(row)
+
+
+def test_a_wide_table_keeps_its_order_and_hides_no_score():
+    scores = pd.DataFrame([ROW | {"method": m, "subset": s} for m, s in ("zq", "zp", "aq")])
+    table = wide(scores, "method", "subset")
+    assert (list(table.index), list(table), table["q"]["a"]) == (
+        ["z", "a"],
+        ["q", "p"],
+        "50.0% (40.0 to 60.0)",
+    )
+    with pytest.raises(RefprobeError, match="share the cell"):
+        wide(scores, "method", "model")
+
+
+@pytest.mark.parametrize("pronouns", [[], [1]])
+def test_a_short_passage_is_drawn(pronouns):
+    rows = pd.DataFrame({"position": pronouns, "candidate": 0, "gold": False})
+    chart = charts.passage(Document("d", ["Tell", "her"]), rows, "t", start=2)
+    assert ">Tell<" in vl_convert.vegalite_to_svg(json.dumps(spec_of(chart)))
 
 
 def test_a_stored_chart_has_a_width_that_jupyterlab_can_draw():
