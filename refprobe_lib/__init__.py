@@ -14,7 +14,7 @@ _HOMES = {
     "Corpus": "corpora.document",
     "Document": "corpora.document",
     "Mention": "corpora.document",
-    "load_corpus": "corpora.loading",
+    "load_corpus": "corpora.reading.loading",
     "passage": "corpora.passages",
     "extract": "models.extraction",
     "States": "models.states",

@@ -78,7 +78,7 @@ def sweep(arguments: argparse.Namespace) -> None:
 
 def corpus(arguments: argparse.Namespace) -> None:
     from refprobe_lib.corpora.antecedents import why_no_datapoints
-    from refprobe_lib.corpora.loading import load_corpus
+    from refprobe_lib.corpora.reading.loading import load_corpus
     from refprobe_lib.corpora.summary import summarise
 
     loaded = load_corpus(arguments.source, arguments.protocol, arguments.pronouns)

@@ -8,7 +8,7 @@ import pandas as pd
 from refprobe_lib.analysis.antecedent_cases import describe_predictions
 from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.corpora.loading import load_corpus
+from refprobe_lib.corpora.reading.loading import load_corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.extraction import choose_layers, extract, model_shape
 from refprobe_lib.models.resolve import resolve_model

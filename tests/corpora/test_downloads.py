@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from refprobe_lib import RefprobeError, cache, load_corpus
-from refprobe_lib.corpora.catalogue import DOWNLOADS, download_folder
-from refprobe_lib.corpora.downloads import Download, digest_of
+from refprobe_lib.corpora.reading.catalogue import DOWNLOADS, download_folder
+from refprobe_lib.corpora.reading.downloads import Download, digest_of
 
 HARBOUR = (Path(__file__).parents[1] / "inputs/harbour.conll").read_text()
 FILE = "coref/conll/harbour.conll"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from refprobe_lib import Mention, RefprobeError, load_corpus
-from refprobe_lib.corpora import files
 from refprobe_lib.corpora.antecedents import datapoints
+from refprobe_lib.corpora.reading import files
 from refprobe_lib.corpora.summary import summarise
 
 INPUTS = Path(__file__).parents[1] / "inputs"

@@ -5,7 +5,7 @@ import pytest
 
 from refprobe_lib import load_corpus
 from refprobe_lib.corpora.antecedents import closest_mention, datapoints, same_form
-from refprobe_lib.corpora.catalogue import CATALOGUE, DOWNLOADS
+from refprobe_lib.corpora.reading.catalogue import CATALOGUE, DOWNLOADS
 from refprobe_lib.corpora.summary import summarise
 
 

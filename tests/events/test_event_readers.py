@@ -9,12 +9,12 @@ import openpyxl
 import pytest
 
 import refprobe_lib as rp
-from refprobe_lib.corpora.catalogue import CATALOGUE
 from refprobe_lib.corpora.document import Event
-from refprobe_lib.corpora.events import meantime, sentivent
 from refprobe_lib.corpora.events.examples import training_pairs
 from refprobe_lib.corpora.events.pairs import event_pairs
 from refprobe_lib.corpora.events.texts import event_text, fingerprint
+from refprobe_lib.corpora.reading import meantime, sentivent
+from refprobe_lib.corpora.reading.catalogue import CATALOGUE
 
 TABLE = Path(__file__).parents[1] / "inputs" / "events.csv"
 CLEAN = TABLE.read_text(encoding="utf-8")

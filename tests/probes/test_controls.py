@@ -10,7 +10,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import refprobe_lib as rp
 from refprobe_lib.analysis.antecedent_tables import paired_gain
 from refprobe_lib.analysis.controls import best_on_dev, subsets
-from refprobe_lib.corpora.builtin.minimal_pairs import BASE, minimal_pairs
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.models.continuations import log_probabilities
 from refprobe_lib.models.network import load_pretrained
@@ -191,23 +190,6 @@ def test_the_hard_subset():
         "third person": [6, 8, 12, 14],
         "hard": [8, 12],
     }
-
-
-def test_minimal_pairs_change_one_thing_and_favour_no_noun():
-    pairs = minimal_pairs()
-    base = {pair.item: pair for pair in pairs if pair.condition == BASE}
-    assert len({tuple(pair.document.words) for pair in pairs}) == len(pairs) == 420
-    assert sorted(pair.referent for pair in base.values()) == sorted(
-        pair.distractor for pair in base.values()
-    )
-    for pair in pairs:
-        words, original = pair.document.words, base[pair.item].document.words
-        if pair.condition.startswith("other"):
-            assert [new for new, old in zip(words, original, strict=True) if new != old] == [pair.distractor]
-        elif pair.condition == "far away":
-            assert words[:16] + words[-7:] == original and len(words) > len(original) + 20
-        else:
-            assert sorted(words) == sorted(original)
 
 
 def test_continuations_match_the_model_s_own_loss():

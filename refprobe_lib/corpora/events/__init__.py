@@ -1,1 +1,1 @@
-"""Readers of corpora that mark events."""
+"""Pairs of events, and the texts that a model reads of them."""

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 
 from refprobe_lib.corpora.builtin import generate
-from refprobe_lib.corpora.catalogue import download_folder
 from refprobe_lib.corpora.document import Document
-from refprobe_lib.corpora.loading import load_corpus
+from refprobe_lib.corpora.reading.catalogue import download_folder
+from refprobe_lib.corpora.reading.loading import load_corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.alignment import unescape
 from refprobe_lib.models.word_level.vocabulary import Vocabulary, most_frequent

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.corpora.events import ecb, meantime
-from refprobe_lib.corpora.events.sentivent import read_sentivent
+from refprobe_lib.corpora.reading import ecb, meantime
+from refprobe_lib.corpora.reading.sentivent import read_sentivent
 
 
 def ecbplus(root: Path) -> Corpus:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from refprobe_lib.corpora.document import Document
-from refprobe_lib.corpora.draft import BLANK, Draft
+from refprobe_lib.corpora.formats.draft import BLANK, Draft
 from refprobe_lib.corpora.lines import fault, numbered_lines
 
 _BEGIN = re.compile(r"^[ \t]*#[ \t]*begin[ \t]+document\b(.*)", re.M | re.I)

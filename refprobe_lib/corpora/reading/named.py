@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from refprobe_lib.corpora.document import Corpus, Part
-from refprobe_lib.corpora.files import read_path
 from refprobe_lib.corpora.lines import numbered_lines
+from refprobe_lib.corpora.reading.files import read_path
 from refprobe_lib.corpora.splits import PART_NAMES
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from refprobe_lib.corpora import conll2012, conllu, jsonlines
 from refprobe_lib.corpora.document import Document
-from refprobe_lib.corpora.events import cat, table
+from refprobe_lib.corpora.formats import cat, conll2012, conllu, event_table, jsonlines
 
 
 class Format(NamedTuple):
@@ -22,7 +21,7 @@ FORMATS = [
     Format("CorefUD CoNLL-U", (".conllu",), conllu.recognises, conllu.read),
     Format("e2e-coref JSON lines", (".jsonl", ".jsonlines"), jsonlines.recognises, jsonlines.read),
     Format("CAT XML", (), cat.recognises, cat.read_cat),
-    Format("event table (CSV, TSV or xlsx)", (), table.LAYOUT.recognises, table.read),
+    Format("event table (CSV, TSV or xlsx)", (), event_table.LAYOUT.recognises, event_table.read),
 ]
 _HEAD = 1 << 16
 

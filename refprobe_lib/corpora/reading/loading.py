@@ -4,11 +4,11 @@ import os
 from difflib import get_close_matches
 from pathlib import Path
 
-from refprobe_lib.corpora.catalogue import CATALOGUE, read_named
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.corpora.files import read_path
-from refprobe_lib.corpora.ontonotes import paper_protocol
-from refprobe_lib.corpora.pronoun_table import table_in, with_pronouns
+from refprobe_lib.corpora.reading.catalogue import CATALOGUE, read_named
+from refprobe_lib.corpora.reading.files import read_path
+from refprobe_lib.corpora.reading.ontonotes import paper_protocol
+from refprobe_lib.corpora.reading.pronoun_table import table_in, with_pronouns
 from refprobe_lib.corpora.splits import with_splits
 from refprobe_lib.errors import RefprobeError, check_choice
 

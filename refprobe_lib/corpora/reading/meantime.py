@@ -7,7 +7,7 @@ from pathlib import Path
 
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.corpora.events import spans
-from refprobe_lib.corpora.events.cat import read_cat
+from refprobe_lib.corpora.formats.cat import read_cat
 
 ARCHIVE = "meantime_newsreader_english_oct15.zip"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from refprobe_lib.corpora.document import Document, Part
-from refprobe_lib.corpora.events.cat import read_cat, with_main_chains
+from refprobe_lib.corpora.formats.cat import read_cat, with_main_chains
 
 ECB = "ECB+_LREC2014"
 STORYLINES = "annotated_data/v1.5"

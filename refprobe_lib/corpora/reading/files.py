@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from refprobe_lib.corpora import ontonotes, pronoun_table
 from refprobe_lib.corpora.document import Corpus, Document
 from refprobe_lib.corpora.formats import FORMATS, Format, format_of
+from refprobe_lib.corpora.reading import ontonotes, pronoun_table
 from refprobe_lib.corpora.splits import part_in_path
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.progress import progress

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from refprobe_lib.corpora.document import Document
-from refprobe_lib.corpora.draft import Draft
+from refprobe_lib.corpora.formats.draft import Draft
 from refprobe_lib.corpora.lines import fault, numbered_lines
 
 _SIGN = re.compile(r"^(#\s*(newdoc|sent_id|global\.Entity)\b|1(\t[^\t\n]*){8}\t(_|\S*=.*)\s*$)", re.M | re.I)

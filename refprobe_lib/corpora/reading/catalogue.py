@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from refprobe_lib.corpora import named
 from refprobe_lib.corpora.builtin import builtin
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.corpora.downloads import Download
-from refprobe_lib.corpora.events import named as events
+from refprobe_lib.corpora.reading import named
+from refprobe_lib.corpora.reading import named_events as events
+from refprobe_lib.corpora.reading.downloads import Download
 from refprobe_lib.errors import check_choice
 
 _LITBANK = Download(
