@@ -1,8 +1,9 @@
-"""A corpus in seven counts."""
+"""A corpus in seven counts, and for a challenge set, the items that are scored."""
 
 from math import comb
 
 from refprobe_lib.corpora.antecedents import datapoints
+from refprobe_lib.corpora.challenges.items import is_challenge_set, scored_items
 from refprobe_lib.corpora.document import Corpus
 
 
@@ -16,4 +17,4 @@ def summarise(corpus: Corpus) -> dict[str, int]:
         "antecedent_datapoints": sum(len(datapoints(document)) for document in documents),
         "events": sum(len(document.events) for document in documents),
         "event_pairs": sum(comb(len(document.events), 2) for document in documents),
-    }
+    } | ({"items": len(scored_items(corpus))} if is_challenge_set(corpus) else {})

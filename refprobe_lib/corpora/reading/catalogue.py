@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from refprobe_lib.corpora.builtin import builtin
+from refprobe_lib.corpora.challenges import builtin as own_sets
+from refprobe_lib.corpora.challenges import named as sets
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.reading import named
 from refprobe_lib.corpora.reading import named_events as events
@@ -74,6 +76,34 @@ DOWNLOADS = {
         ("data/sentivent_implicit.csv",),
         "48006566083f857c743a5c6ba534e66a",
     ),
+    "gap": Download(
+        "gap",
+        "https://github.com/google-research-datasets/gap-coreference",
+        "83135f26025cdd705c04f77e940d0c9201116b80",
+        ("gap-test.tsv", "gap-validation.tsv"),
+        "63006428fa682e4e7adfe936d1fd97f6",
+    ),
+    "winobias": Download(
+        "winobias",
+        "https://github.com/uclanlp/corefBias",
+        "0bce984dd081bbc10b0622f326727a024c607895",
+        ("WinoBias/wino/data/*_stereotyped_type*", "WinoBias/wino/data/*male_occupations.txt"),
+        "1ff25071f59973a40f8761c76f1337f5",
+    ),
+    "winogender": Download(
+        "winogender",
+        "https://github.com/rudinger/winogender-schemas",
+        "1c7f8b481ad8a234b41e9f76a424d6e856e13f7f",
+        ("data/all_sentences.tsv", "data/occupations-stats.tsv"),
+        "52a52956ea096d23ddb179f1bc07becf",
+    ),
+    "blimp": Download(
+        "blimp",
+        "https://github.com/alexwarstadt/blimp",
+        "3e56b06fcabca9b30822fc66435fca6b1aa40bb1",
+        ("data/anaphor_*.jsonl", "data/principle_A_*.jsonl"),
+        "f89b9d8e1b0d4f6072877c3f63fe7379",
+    ),
 }
 
 
@@ -92,6 +122,12 @@ CATALOGUE = {
     "meantime-en": Entry(events.meantime_en, ("meantime-en",)),
     "meantime-nl": Entry(events.meantime_nl, ("clin26",)),
     "sentivent": Entry(events.sentivent, ("sentivent",)),
+    "builtin-riddles": Entry(own_sets.riddles),
+    "builtin-pairs": Entry(own_sets.sentence_pairs),
+    "gap": Entry(sets.gap, ("gap",)),
+    "winobias": Entry(sets.winobias, ("winobias",)),
+    "winogender": Entry(sets.winogender, ("winogender",)),
+    "blimp": Entry(sets.blimp, ("blimp",)),
 }
 
 
