@@ -9,9 +9,9 @@ from torch import Tensor, nn
 import refprobe_lib as rp
 from benchmarks.harness import Row, in_turn, no_stored_results
 from refprobe_lib.corpora.events.pairs import event_pairs
-from refprobe_lib.models.network import load_pretrained
+from refprobe_lib.models.network import load_network
 from refprobe_lib.models.pair_encoder import encode_pairs
-from refprobe_lib.models.resolve import locate
+from refprobe_lib.models.resolve import resolve_model
 from refprobe_lib.probes import pair_grid
 from refprobe_lib.probes.training import fit, seeded
 
@@ -71,7 +71,8 @@ def rows() -> Iterator[Row]:
     first, second = (
         pairs[column].tolist()[:: PROBED // ENCODED][:ENCODED] for column in ("first_text", "second_text")
     )
-    network, tokenizer = load_pretrained(*locate(MODEL))
+    loaded = load_network(resolve_model(MODEL))
+    network, tokenizer = loaded.module, loaded.tokenizer
     found = {}
 
     @torch.no_grad()

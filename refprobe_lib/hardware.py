@@ -9,6 +9,7 @@ import torch
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
 
+CPU = torch.device("cpu")
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 LARGEST_IN_MEMORY = 2**29
 

@@ -12,9 +12,8 @@ from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import Unsupported
 from refprobe_lib.models.extraction import extract
 from refprobe_lib.models.random_weights import random_weights
-from refprobe_lib.models.resolve import locate
+from refprobe_lib.models.resolve import resolve_model
 from refprobe_lib.models.states import States
-from refprobe_lib.models.word_level import checkpoints
 from refprobe_lib.probes.antecedents import accuracies
 
 Name = TypeVar("Name")
@@ -38,7 +37,7 @@ def trained(result: Any) -> pd.DataFrame:
 
 def untrained_states(corpus: Corpus, model: str, depth: int) -> States:
     """The random-weights floor: the twin's first layer, and those a quarter and half of the way up."""
-    if checkpoints.recognise(*locate(model)):
+    if resolve_model(model).open is None:
         raise Unsupported("Only a Hugging Face architecture has an untrained twin.")
     return extract(corpus, random_weights(model), sorted({1, max(1, depth // 4), max(1, depth // 2)}))
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from refprobe_lib import cache, hardware
-from refprobe_lib.models.network import for_inference
+from refprobe_lib.models.network import load_network
 from refprobe_lib.models.passes import CPU_BATCH_SUBWORDS, batches_by_length, pad
-from refprobe_lib.models.resolve import locate, resolve_model
+from refprobe_lib.models.resolve import resolve_model
 from refprobe_lib.progress import progress
 
 
@@ -21,13 +21,8 @@ def log_probabilities(
 
     @torch.no_grad()
     def compute() -> list[float]:
-        import transformers
-
-        location, revision = locate(model)
-        options = {"revision": revision, "trust_remote_code": False}
-        tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
-        network = transformers.AutoModelForCausalLM.from_pretrained(location, dtype=torch.float32, **options)
-        network = for_inference(network, torch.float32, where)
+        loaded = load_network(source, head=True, fast=True, device=where)
+        network, tokenizer = loaded.module, loaded.tokenizer
         prompts = [tokenizer(prompt)["input_ids"] for prompt, _ in pairs]
         endings = [
             tokenizer(prompt + rest)["input_ids"][len(ids) :]

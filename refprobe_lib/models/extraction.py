@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import torch
@@ -14,7 +13,7 @@ from refprobe_lib.errors import RefprobeError, check_choice
 from refprobe_lib.models import loaded, shards
 from refprobe_lib.models.precision import choose_precision
 from refprobe_lib.models.reader import Model, Piece, Pooling
-from refprobe_lib.models.resolve import resolve_model
+from refprobe_lib.models.resolve import ModelLike, resolve_model
 from refprobe_lib.models.states import States
 from refprobe_lib.progress import progress
 
@@ -25,7 +24,7 @@ Layers = Literal["last", "all"] | int | Sequence[int]
 
 def extract(
     corpus: Corpus,
-    model: str | Path | Model,
+    model: ModelLike,
     layers: Layers = "last",
     pooling: Pooling | Literal["auto"] = "auto",
     precision: str = "auto",
@@ -33,8 +32,8 @@ def extract(
 ) -> States:
     """Each word's state in each of `layers`, from the cache where it is there.
 
-    `model` is a hub name or a folder. Layer 0 is the embeddings. `auto` pooling takes a word's last
-    subword in a causal model and the mean in an encoder.
+    `model` is anything that `resolve_model` takes. Layer 0 is the embeddings. `auto` pooling takes a word's
+    last subword in a causal model and the mean in an encoder.
     """
     check_choice("pooling", pooling, ["auto", *get_args(Pooling)])
     check_choice("precision", precision, ["auto", *hardware.DTYPES])
@@ -44,6 +43,12 @@ def extract(
     source, where = resolve_model(model), hardware.choose_device(device)
     shape = loaded.shape(source, hardware.DTYPES.get(precision, torch.float32), where)
     chosen = choose_layers(layers, shape.depth, source.name)
+    if merged := [layer for layer in chosen if not shape.widths[layer]]:
+        whole = [layer for layer, width in enumerate(shape.widths) if width]
+        raise RefprobeError(
+            f"{source.name} pools neighbouring subwords in layer {merged[0]}, so a word has no state of its "
+            f"own there. Ask for layers among {whole}."
+        )
     pooled: Pooling = ("last" if shape.causal else "mean") if pooling == "auto" else pooling
     precision = choose_precision(precision, source, chosen, where)
     dtype = hardware.DTYPES[precision]

@@ -1,31 +1,45 @@
 """Keep the last model loaded, and remember on disk what is known of each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import torch
 
-from refprobe_lib import cache
-from refprobe_lib.corpora.document import Document
+from refprobe_lib import cache, hardware
+from refprobe_lib.models.network import Network, load_network
 from refprobe_lib.models.reader import Model, Reader
+from refprobe_lib.models.transformer import TransformerReader
 
-_loaded: dict[tuple, Reader] = {}
+T = TypeVar("T")
+_loaded: dict[tuple, Any] = {}
 
 
 def load(model: Model, dtype: torch.dtype, device: torch.device) -> Reader:
-    key = (model.revision, model.code_version, dtype, device)
+    return _kept((model.revision, model.code_version, dtype, device), lambda: model.load(dtype, device))
+
+
+def network(
+    model: Model, head: bool = False, dtype: torch.dtype = torch.float32, device: torch.device = hardware.CPU
+) -> Network:
+    """The fast network, shared with other callers: leave it as it is."""
+    if not head and model.open and isinstance(reader := load(model, dtype, device), TransformerReader):
+        return reader.network
+    key = (model.revision, model.code_version, dtype, device, head)
+    return _kept(key, lambda: load_network(model, head, True, dtype, device))
+
+
+def _kept(key: tuple, make: Callable[[], T]) -> T:
     if key not in _loaded:
-        # First, so that two models never share the memory. An encoder stays in its other precision,
-        # since event pairs take low layers in float32 and the rest in bfloat16.
-        for other in [k for k in _loaded if k[:2] != key[:2] or k[3] != device or _loaded[k].causal]:
-            del _loaded[other]
-        _loaded[key] = model.load(dtype, device)
+        _loaded.clear()  # first, so that two models never share the memory
+        _loaded[key] = make()
     return _loaded[key]
 
 
 @dataclass(frozen=True)
 class Shape:
     causal: bool
-    widths: list[int]  # of each layer, from 0
+    widths: list[int]  # of each layer, from 0; 0 for one that has no state for each word
 
     @property
     def depth(self) -> int:
@@ -35,8 +49,6 @@ class Shape:
 def shape(model: Model, dtype: torch.dtype, device: torch.device) -> Shape:
     def measure() -> dict:
         reader = load(model, dtype, device)
-        trial = [Document("trial", ["a"])]
-        pieces = [next(reader.read(trial, [layer], "last")) for layer in range(reader.depth + 1)]
-        return {"causal": reader.causal, "widths": [piece.states.shape[-1] for piece in pieces]}
+        return {"causal": reader.causal, "widths": reader.widths}
 
     return Shape(**cache.record("models", cache.key("shape", model.revision, model.code_version), measure))

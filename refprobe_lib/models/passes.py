@@ -9,19 +9,25 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from refprobe_lib.models.network import Network
+from refprobe_lib.models.trial import trial_subwords
+
 # On a CPU, a larger batch falls out of the processor's cache and is no faster.
 CPU_BATCH_SUBWORDS = 1024
 GPU_BATCH_SUBWORDS = 16384
 
 
-def batches_by_length(lengths: Sequence[int], subwords: int) -> Iterator[list[int]]:
-    """Indices, longest first, in batches of at most `subwords` with padding, or of one sequence."""
+def batches_by_length(lengths: Sequence[int], subwords: int, pads: bool = True) -> Iterator[list[int]]:
+    """Indices, longest first, in batches of at most `subwords` with padding, or of one sequence.
+
+    Without `pads`, only sequences of one length share a batch.
+    """
     batch: list[int] = []
     for index in np.argsort(np.negative(lengths), kind="stable").tolist():
         if batch:
             padded = lengths[batch[0]] * (len(batch) + 1)
             wasteful = lengths[index] < 0.85 * lengths[batch[0]] and padded > subwords // 4
-            if padded > subwords or wasteful:
+            if padded > subwords or wasteful or (not pads and lengths[index] < lengths[batch[0]]):
                 yield batch
                 batch = []
         batch.append(index)
@@ -43,16 +49,9 @@ class _DeepEnough(Exception):
 class Passes:
     """Forward passes of one network, which stop at the deepest layer asked for."""
 
-    def __init__(self, network: Any) -> None:
-        self.network = network
-        weight = next(network.parameters())
-        self.dtype, self.device = weight.dtype, weight.device
-        self._trial = {"input_ids": torch.tensor([[5, 6, 7, 8]], device=self.device)}
-        self._trial_states = self._all_layers(self._trial)
-        self.depth = len(self._trial_states) - 1
-        # A network is causal if changing the last subword leaves the earlier states as they were.
-        changed = self._all_layers({"input_ids": torch.tensor([[5, 6, 7, 9]], device=self.device)})
-        self.causal = torch.allclose(self._trial_states[-1][:, :3], changed[-1][:, :3], atol=1e-6)
+    def __init__(self, network: Network) -> None:
+        self.network, self.traits, self.device = network.module, network.traits, network.module.device
+        self._trial = {"input_ids": trial_subwords(network.tokenizer, self.traits.context).to(self.device)}
 
     def run(
         self,
@@ -63,23 +62,28 @@ class Passes:
         """Each batch's indices into `sequences`, and its states [batch, subwords, width] in each layer."""
         size = CPU_BATCH_SUBWORDS if self.device.type == "cpu" else GPU_BATCH_SUBWORDS
         deepest = max(layers)
-        for batch in batches_by_length([len(sequence) for sequence in sequences], size):
+        for batch in batches_by_length([len(sequence) for sequence in sequences], size, self.traits.pads):
             inputs = {"input_ids": pad([sequences[i] for i in batch], 0)}
             # A causal network never looks at padding on the right, and is faster with no mask.
-            if not self.causal:
+            if self.traits.pads and not self.traits.causal:
                 inputs["attention_mask"] = pad([[1] * len(sequences[i]) for i in batch], 0)
             if segments is not None:
                 inputs["token_type_ids"] = pad([segments[i] for i in batch], 0)
             inputs = {name: tensor.to(self.device) for name, tensor in inputs.items()}
-            if deepest < self.depth and self._blocks is not None:
+            if deepest < self.traits.depth and self._blocks is not None:
                 states = self._block_inputs(self._blocks[: deepest + 1], inputs)
             else:
                 states = self._all_layers(inputs)
-            yield batch, [states[layer] for layer in layers]
+            # Some networks add padding of their own.
+            yield batch, [states[layer][:, : len(sequences[batch[0]])] for layer in layers]
 
     @torch.no_grad()
     def _all_layers(self, inputs: dict[str, Tensor]) -> Sequence[Tensor]:
-        return self.network(**inputs, output_hidden_states=True).hidden_states
+        states = self.network(**inputs, output_hidden_states=True).hidden_states
+        if self.traits.gives_embeddings:
+            return states
+        # Such a network gives each block's output, and the last one again after its final norm.
+        return [self.network.get_input_embeddings()(inputs["input_ids"]), *states[:-2], states[-1]]
 
     @torch.no_grad()
     def _block_inputs(self, blocks: Sequence[nn.Module], inputs: dict[str, Tensor]) -> Sequence[Tensor]:
@@ -102,12 +106,13 @@ class Passes:
     @cached_property
     def _blocks(self) -> list[nn.Module] | None:
         """The stack of blocks whose inputs prove to be the layers' states, if there is one."""
-        for module in self.network.modules():
-            if isinstance(module, nn.ModuleList) and len(module) == self.depth:
+        states = self._all_layers(self._trial)
+        for module in list(self.network.modules()):
+            if isinstance(module, nn.ModuleList) and len(module) == self.traits.depth:
                 seen = self._block_inputs(list(module), self._trial)
-                if len(seen) == self.depth and all(
+                if len(seen) == self.traits.depth and all(
                     isinstance(state, Tensor) and torch.equal(state, expected)
-                    for state, expected in zip(seen, self._trial_states, strict=False)
+                    for state, expected in zip(seen, states, strict=False)
                 ):
                     return list(module)
         return None

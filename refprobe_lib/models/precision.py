@@ -1,13 +1,14 @@
 """Take bfloat16 only where it is faster and a model's states survive it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import torch
 from torch import Tensor
 
 from refprobe_lib import cache, hardware
 from refprobe_lib.corpora.document import Document
-from refprobe_lib.errors import check_choice
+from refprobe_lib.errors import RefprobeError, check_choice
 from refprobe_lib.models import loaded
 from refprobe_lib.models.reader import Model
 
@@ -48,17 +49,23 @@ def standardised_cosines(exact: Tensor, rounded: Tensor) -> Tensor:
 def bfloat16_cosines(model: Model, device: torch.device) -> list[float]:
     """How well each layer's states in bfloat16 agree with those in float32."""
 
-    def states(dtype: torch.dtype) -> Tensor:
-        reader = loaded.load(model, dtype, device)
-        pieces = reader.read([Document("trial", TRIAL_TEXT.split())], range(reader.depth + 1), "last")
+    def states(dtype: torch.dtype, layers: list[int]) -> Tensor:
+        pieces = loaded.load(model, dtype, device).read(
+            [Document("trial", TRIAL_TEXT.split())], layers, "last"
+        )
         ordered = sorted(pieces, key=lambda piece: piece.first_word)
         # A causal model's first state is far larger than the rest, and would flatter their agreement.
         return torch.cat([piece.states for piece in ordered], dim=1)[:, 1:].float()
 
     def compare() -> list[float]:
-        return standardised_cosines(states(torch.float32), states(torch.bfloat16)).nan_to_num().tolist()
+        widths = loaded.shape(model, torch.float32, device).widths
+        layers, cosines = [layer for layer, width in enumerate(widths) if width], torch.zeros(len(widths))
+        exact = states(torch.float32, layers)
+        with suppress(RefprobeError, RuntimeError):  # some networks cannot run in bfloat16 at all
+            cosines[layers] = standardised_cosines(exact, states(torch.bfloat16, layers))
+        return cosines.nan_to_num().tolist()
 
-    code = cache.code_version("models.precision")
+    code = cache.code_version(__name__)
     return cache.record("models", cache.key(code, model.revision, model.code_version, device.type), compare)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import torch
 
 from refprobe_lib.corpora.document import Document
 
 Pooling = Literal["first", "last", "mean"]
+Head = Literal["causal", "masked", None]  # the kind of output layer
 
 
 class Piece(NamedTuple):
@@ -22,7 +23,7 @@ class Piece(NamedTuple):
 class Reader(Protocol):
     """A loaded model."""
 
-    depth: int  # layers run from 0, the embeddings, to this
+    widths: list[int]  # of each layer, from 0, the embeddings
     causal: bool
 
     def read(self, documents: Sequence[Document], layers: Sequence[int], pooling: Pooling) -> Iterator[Piece]:
@@ -30,7 +31,7 @@ class Reader(Protocol):
         ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """A model that is not loaded until a state is missing from the cache."""
 
@@ -38,3 +39,8 @@ class Model:
     revision: str  # the hub's commit, or a digest of the weights
     code_version: str  # of the modules that run it
     load: Callable[[torch.dtype, torch.device], Reader]
+    open: Callable[[Head], tuple[Any, Any]] | None = None  # a new float32 Hugging Face network, and tokenizer
+    step: int | None = None  # of training, where its name tells
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r})"

@@ -37,7 +37,7 @@ class Shard:
         self.documents, self._widths, self._dtype, self._read = documents, widths, dtype, read
         self._starts = [0, *accumulate(len(document.words) for document in documents)]
         self.words = self._starts[-1]
-        self.key = cache.key(settings, [(document.words, document.space_after) for document in documents])
+        self.key = cache.key(settings, [(d.words, d.space_after, d.written) for d in documents])
         self._stem = cache.folder("states") / self.key[:2] / self.key
         self._open: dict[int, Tensor] = {}
 

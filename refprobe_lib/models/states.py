@@ -62,6 +62,17 @@ class States(Mapping[str, Tensor]):
             name: tensor.detach().to("cpu", torch.float32, copy=True).contiguous()
             for name, tensor in tensors.items()
         }
+        if len({tensor.shape[::2] for tensor in held.values()}) != 1 or any(
+            t.ndim != 3 for t in held.values()
+        ):
+            raise RefprobeError(
+                "Give a tensor [layers, words, width] for each document, all with the same layers and width."
+            )
+        for name, tensor in held.items():
+            if not tensor.isfinite().all():
+                raise RefprobeError(
+                    f"The states of {name!r} hold a NaN or an infinity. Check what made them."
+                )
         key = cache.key(
             {
                 name: [tensor.shape, hashlib.sha256(tensor.numpy().data).hexdigest()]

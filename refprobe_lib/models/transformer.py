@@ -1,6 +1,7 @@
 """Word states from any Hugging Face causal model or encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,15 +9,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from refprobe_lib import cache
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.models.alignment import align, running_text
-from refprobe_lib.models.network import context_length, for_inference
+from refprobe_lib.models.network import Network, load_network
 from refprobe_lib.models.passes import Passes
-from refprobe_lib.models.reader import Piece, Pooling
+from refprobe_lib.models.reader import Head, Model, Piece, Pooling, Reader
 from refprobe_lib.models.windows import windows
 
 
-class _Reading(NamedTuple):
+class Reading(NamedTuple):
     """One window, ready for the network. `first` and `last` point into `subwords`, a pair per word."""
 
     document: int
@@ -39,19 +41,25 @@ def pool(states: Tensor, first: np.ndarray, last: np.ndarray, pooling: Pooling) 
     return functional.embedding_bag(next(bags), states, next(bags), mode="mean")
 
 
+def transformer_model(name: str, revision: str, open_: Callable[[Head], tuple[Any, Any]]) -> Model:
+    """`open_` gives a new float32 network and its tokenizer, which `revision` must determine."""
+
+    def load(dtype: torch.dtype, device: torch.device) -> Reader:
+        return TransformerReader(load_network(model, fast=True, dtype=dtype, device=device))
+
+    code = cache.key(cache.code_version(__name__, "models.checkpoint"), version("transformers"))
+    model = Model(name, revision, code, load, open_)
+    return model
+
+
 class TransformerReader:
-    def __init__(self, network: Any, tokenizer: Any, dtype: torch.dtype, device: torch.device) -> None:
-        self.tokenizer = tokenizer
-        self.context = context_length(network, tokenizer)
-        self.passes = Passes(for_inference(network, dtype, device))
-        self.depth, self.causal = self.passes.depth, self.passes.causal
-        example = tokenizer("a", return_special_tokens_mask=True)
-        ordinary = np.flatnonzero(np.equal(example["special_tokens_mask"], 0))
-        self._prefix = example["input_ids"][: ordinary[0]]
-        self._suffix = example["input_ids"][ordinary[-1] + 1 :]
+    def __init__(self, network: Network) -> None:
+        self.network, self.tokenizer, self.passes = network, network.tokenizer, Passes(network)
+        traits = network.traits
+        self.context, self.widths, self.causal = traits.context, traits.widths, traits.causal
 
     def read(self, documents: Sequence[Document], layers: Sequence[int], pooling: Pooling) -> Iterator[Piece]:
-        readings = list(self._readings(documents))
+        readings = list(self.readings(documents))
         for indices, states in self.passes.run([reading.subwords for reading in readings], layers):
             batch = [readings[i] for i in indices]
             length = states[0].shape[1]
@@ -64,7 +72,7 @@ class TransformerReader:
             for reading, piece in zip(batch, pieces, strict=True):
                 yield Piece(reading.document, reading.first_word, piece)
 
-    def _readings(self, documents: Sequence[Document]) -> Iterator[_Reading]:
+    def readings(self, documents: Sequence[Document]) -> Iterator[Reading]:
         texts = [running_text(document) for document in documents]
         encoded = self.tokenizer(
             [text.text for text in texts],
@@ -73,17 +81,18 @@ class TransformerReader:
             return_offsets_mapping=True,
             verbose=False,
         )
-        size = self.context - len(self._prefix) - len(self._suffix)
+        prefix, suffix = self.network.prefix, self.network.suffix
+        size = self.context - len(prefix) - len(suffix)
         for index, text in enumerate(texts):
             # A text of nothing but invisible characters is read as one unknown subword.
             subwords = encoded["input_ids"][index] or [self.tokenizer.unk_token_id or 0]
             first, last = align(text, encoded["offset_mapping"][index] or [(0, 0)])
             for window in windows(last, len(subwords), size, self.causal):
                 start = window.subwords.start
-                yield _Reading(
+                yield Reading(
                     index,
                     window.words.start,
-                    self._prefix + subwords[window.subwords] + self._suffix,
-                    first[window.words].clip(min=start) - start + len(self._prefix),
-                    last[window.words] - start + len(self._prefix),
+                    prefix + subwords[window.subwords] + suffix,
+                    first[window.words].clip(min=start) - start + len(prefix),
+                    last[window.words] - start + len(prefix),
                 )

@@ -19,12 +19,12 @@ from refprobe_lib.corpora.events.texts import CONTEXT, fingerprint
 from refprobe_lib.corpora.splits import folds
 from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
 from refprobe_lib.models import pair_training
-from refprobe_lib.models.network import context_length, load_pretrained
+from refprobe_lib.models.network import load_network
 from refprobe_lib.models.pair_encoder import encode_pairs
 from refprobe_lib.models.pair_subwords import pair_subwords
-from refprobe_lib.models.reader import Model, Reader
-from refprobe_lib.models.resolve import locate, resolve_model
-from refprobe_lib.models.transformer import TransformerReader
+from refprobe_lib.models.reader import Head, Model
+from refprobe_lib.models.resolve import resolve_model
+from refprobe_lib.models.transformer import transformer_model
 
 DEV_PAIRS = 20_000  # more would not move the threshold
 
@@ -94,7 +94,7 @@ def fine_tune(
             "Give a larger corpus, or put documents with chains in its dev split."
         )
     pairs = training_pairs(train, examples, context, seed)
-    pretrained, source, where = resolve_model(model), locate(model), hardware.choose_device(device)
+    pretrained, where = resolve_model(model), hardware.choose_device(device)
     key = cache.key(
         pretrained.revision,
         cache.code_version("models.pair_training", "models.pair_subwords"),
@@ -106,10 +106,9 @@ def fine_tune(
     checkpoint = cache.folder("models") / f"{key}.unfinished.safetensors"
 
     def train_weights() -> dict[str, Tensor]:
-        network, tokenizer = load_pretrained(*source)
-        subwords = pair_subwords(
-            tokenizer, pairs["first"], pairs["second"], context_length(network, tokenizer)
-        )
+        loaded = load_network(pretrained)
+        network, tokenizer = loaded.module, loaded.tokenizer
+        subwords = pair_subwords(tokenizer, pairs["first"], pairs["second"], loaded.traits.context)
         trained = pair_training.train(
             network, subwords, pairs["coreferent"], learning_rate, where, checkpoint
         )
@@ -121,10 +120,10 @@ def fine_tune(
     checkpoint.unlink(missing_ok=True)
     # The same pairs can give other weights on another processor, so states are keyed on the result too.
     revision = cache.key(key, weights["loss"].tolist())
-    load = partial(_load_fine_tuned, source, weights)
+    load = partial(_load_fine_tuned, pretrained, weights)
     classifier = PairClassifier(
         pretrained=pretrained,
-        fine_tuned=Model(f"{pretrained.name}, fine-tuned", revision, pretrained.code_version, load),
+        fine_tuned=transformer_model(f"{pretrained.name}, fine-tuned", revision, load),
         head=(weights["head.weight"], weights["head.bias"]),
         threshold=0.5,
         seen=frozenset(map(fingerprint, train + dev)),
@@ -166,12 +165,11 @@ def _documents(corpus: Corpus, held_out: Sequence[Corpus]) -> tuple[list[Documen
     return train, dev
 
 
-def _load_fine_tuned(
-    source: tuple[str, str | None], weights: dict[str, Tensor], dtype: torch.dtype, device: torch.device
-) -> Reader:
-    network, tokenizer = load_pretrained(*source)
+def _load_fine_tuned(pretrained: Model, weights: dict[str, Tensor], head: Head) -> tuple[Any, Any]:
+    assert pretrained.open
+    network, tokenizer = pretrained.open(head)
     trained = {name.removeprefix("network."): w for name, w in weights.items() if name.startswith("network.")}
     # Not strict, since the frozen embeddings are not stored again.
     unexpected = network.load_state_dict(trained, strict=False).unexpected_keys
     assert not unexpected, unexpected
-    return TransformerReader(network, tokenizer, dtype, device)
+    return network, tokenizer

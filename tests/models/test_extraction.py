@@ -75,7 +75,6 @@ def test_published_models_match_a_direct_pass(model, automatic):
         ("modernbert", {"local_attention": 8}, False),
         ("t5", {"d_ff": 64, "d_kv": 8}, False),
         ("bloom", {}, True),
-        ("mamba", {}, True),
         ("mistral", {"num_key_value_heads": 2, "sliding_window": 6}, True),
         ("opt", {"ffn_dim": 64, "word_embed_proj_dim": 32}, True),
     ],

@@ -12,7 +12,7 @@ from refprobe_lib.analysis.antecedent_tables import paired_gain
 from refprobe_lib.analysis.controls import best_on_dev, subsets
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.models.continuations import log_probabilities
-from refprobe_lib.models.network import load_pretrained
+from refprobe_lib.models.network import load_network
 from refprobe_lib.models.random_weights import random_weights, untrained
 from refprobe_lib.probes.antecedent_task import Task
 from refprobe_lib.probes.antecedents import AntecedentResult
@@ -148,7 +148,7 @@ def test_the_eraser_is_fitted_on_train_alone():
 
 @pytest.mark.parametrize("model", ["distilbert/distilgpt2", "sentence-transformers/all-MiniLM-L6-v2"])
 def test_every_weight_matrix_of_the_random_twin_differs(model):
-    network, _ = load_pretrained(model, None)
+    network = load_network(rp.resolve_model(model)).module
     twin = untrained(network, 0).state_dict()
     matrices = {name: weight for name, weight in network.state_dict().items() if weight.dim() == 2}
     assert len(matrices) > 20

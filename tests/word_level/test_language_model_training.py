@@ -7,6 +7,7 @@ import torch
 
 import refprobe_lib as rp
 from refprobe_lib import cache
+from refprobe_lib.models.memory.vocabulary import plain_rules
 from refprobe_lib.models.word_level import training
 from refprobe_lib.models.word_level.pair import (
     parameter_count,
@@ -15,7 +16,6 @@ from refprobe_lib.models.word_level.pair import (
     unigram_losses,
 )
 from refprobe_lib.models.word_level.texts import training_text
-from refprobe_lib.models.word_level.vocabulary import plain_rules
 
 CPU = torch.device("cpu")
 

@@ -10,8 +10,9 @@ import torch
 from safetensors.torch import load_file
 
 import refprobe_lib as rp
+from refprobe_lib.models import word_reader as reader
+from refprobe_lib.models.memory import checkpoints
 from refprobe_lib.models.resolve import resolve_model
-from refprobe_lib.models.word_level import checkpoints, reader
 
 ORACLES = Path(__file__).parent / "oracles"
 KINDS = ["awd_lstm", "transformer_xl"]

@@ -14,9 +14,9 @@ from refprobe_lib import cache, hardware
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.reader import Model
 from refprobe_lib.models.word_level import training
-from refprobe_lib.models.word_level.reader import as_model
 from refprobe_lib.models.word_level.texts import TrainingText
 from refprobe_lib.models.word_level.training import LanguageModel, Plan
+from refprobe_lib.models.word_reader import as_model
 
 UNTRAINED = ", untrained"  # after the name of a twin
 LSTM_LAYERS = 3
@@ -100,7 +100,7 @@ def train_language_model(plan: Plan, text: TrainingText, device: str = "auto") -
 
         digests = {name: hashlib.sha256(weight.numpy().data).hexdigest() for name, weight in weights.items()}
         revision = cache.key(digests, asdict(plan), text.vocabulary.tokens)
-        return as_model(name, revision, lambda: (network(), text.vocabulary))
+        return as_model(name, revision, lambda: (network(), text.vocabulary), training.__name__)
 
     untrained = model(plan.architecture + UNTRAINED, LanguageModel(plan).state_dict())
     return Trained(plan, model(plan.architecture, weights), untrained, losses)

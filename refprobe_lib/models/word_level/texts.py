@@ -19,7 +19,7 @@ from refprobe_lib.corpora.reading.catalogue import download_folder
 from refprobe_lib.corpora.reading.loading import load_corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.alignment import unescape
-from refprobe_lib.models.word_level.vocabulary import Vocabulary, most_frequent
+from refprobe_lib.models.memory.vocabulary import Vocabulary, most_frequent
 
 BLOCK = 1024  # tokens that are dropped or held out together
 QUOTATION = 32  # so many equal tokens in a row are the same text, and no coincidence

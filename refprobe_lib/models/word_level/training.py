@@ -14,8 +14,8 @@ from torch.nn.functional import cross_entropy, linear, pad
 
 from refprobe_lib import cache, hardware
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.models.word_level.awd_lstm import AwdLstm
-from refprobe_lib.models.word_level.transformer_xl import TransformerXl
+from refprobe_lib.models.memory.awd_lstm import AwdLstm
+from refprobe_lib.models.memory.transformer_xl import TransformerXl
 from refprobe_lib.progress import progress
 
 NETWORKS = {"AWD-LSTM": AwdLstm, "Transformer-XL": TransformerXl}

@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.models.word_level.awd_lstm import AwdLstm
-from refprobe_lib.models.word_level.transformer_xl import TransformerXl
-from refprobe_lib.models.word_level.vocabulary import (
+from refprobe_lib.models.memory.awd_lstm import AwdLstm
+from refprobe_lib.models.memory.transformer_xl import TransformerXl
+from refprobe_lib.models.memory.vocabulary import (
     Vocabulary,
     fastai_rules,
     wikitext_rules,
@@ -42,7 +42,7 @@ LAYER_PARTS = {
 
 
 def recognise(location: str, revision: str | None) -> Loader | None:
-    """How to load what `resolve.locate` found, if it is one of the two kinds."""
+    """How to load a folder or a hub commit, if it is one of the two kinds."""
     files = partial(_file, location, revision)
     if revision is None and (files(FASTAI_WEIGHTS).exists() or files(FASTAI_WORDS).exists()):
         return partial(load_awd_lstm, files)

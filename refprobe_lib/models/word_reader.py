@@ -12,14 +12,11 @@ from torch import nn
 from refprobe_lib import cache
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.models.alignment import unescape
+from refprobe_lib.models.memory.vocabulary import Vocabulary
 from refprobe_lib.models.passes import pad
 from refprobe_lib.models.reader import Model, Piece, Pooling
 from refprobe_lib.models.transformer import pool
-from refprobe_lib.models.word_level.vocabulary import Vocabulary
 
-MODULES = tuple(
-    f"models.word_level.{name}" for name in ("awd_lstm", "transformer_xl", "vocabulary", "reader")
-)
 SEGMENT = 128
 DOCUMENTS_AT_ONCE = 8
 
@@ -36,8 +33,8 @@ class _Text(NamedTuple):
 def as_model(
     name: str, revision: str, load: Callable[[], tuple[nn.Module, Vocabulary]], *modules: str
 ) -> Model:
-    """`modules` are any others that determine what `load` gives."""
-    code = cache.code_version(*MODULES, *modules, "models.alignment", "models.transformer")
+    """`modules` are those that determine what `load` gives."""
+    code = cache.code_version(__name__, *modules)
     return Model(name, revision, code, lambda dtype, device: WordReader(*load(), dtype, device))
 
 
@@ -49,7 +46,8 @@ class WordReader:
     ) -> None:
         self.network = network.to(device, dtype).eval().requires_grad_(False)
         self.vocabulary, self.device = vocabulary, device
-        self.depth = len(network.layers)
+        states, _ = self.network(torch.zeros(1, 1, dtype=torch.long, device=device), None)
+        self.widths = [layer.shape[-1] for layer in states]
 
     def read(self, documents: Sequence[Document], layers: Sequence[int], pooling: Pooling) -> Iterator[Piece]:
         texts = sorted(self._texts(documents), key=lambda text: len(text.tokens))
