@@ -54,6 +54,15 @@ def _rmse(table: pd.DataFrame) -> Measure:
     return Measure(squares.terms, lambda sums: np.sqrt(squares.statistic(sums)), (0, np.inf))
 
 
+def _bias_ratio(table: pd.DataFrame) -> Measure:
+    """GAP's: the F1 on feminine pronouns over the F1 on masculine ones."""
+    f1 = _binary(0.5)(table)
+    terms = np.hstack(
+        [f1.terms * (table[["gender"]].to_numpy() == name) for name in ("feminine", "masculine")]
+    )
+    return Measure(terms, lambda sums: f1.statistic(sums[..., :2]) / f1.statistic(sums[..., 2:]), (0, np.inf))
+
+
 METRICS: dict[str, Callable[[pd.DataFrame], Measure]] = {
     "accuracy": lambda table: ratio(table["correct"]),
     "precision": _binary(1),
@@ -62,6 +71,7 @@ METRICS: dict[str, Callable[[pd.DataFrame], Measure]] = {
     "macro_f1": _over_classes(0.5),
     "balanced_accuracy": _over_classes(0),
     "rmse": _rmse,
+    "bias_ratio": _bias_ratio,
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from refprobe_lib.corpora.document import Corpus, Document, Mention
+from refprobe_lib.corpora.document import Corpus, Document, Mention, Part
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.corpora.pronouns import describe
 
@@ -18,6 +18,7 @@ class Item(Document):
     """A document that asks one question. Its `group` is its template."""
 
     text: str
+    split: Part | None = "test"
     kind: str = ""  # a part of the set that is also scored alone, such as "type 1"
 
 

@@ -1,0 +1,71 @@
+"""How each method shares its belief between an item's two candidates: arrays [items, 2]."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from refprobe_lib.corpora.challenges.choices import choice_of
+from refprobe_lib.corpora.challenges.items import Item, PronounItem
+from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.errors import RefprobeError
+from refprobe_lib.models.network import load_network
+from refprobe_lib.models.probabilities import log_probabilities
+from refprobe_lib.models.reader import Model
+from refprobe_lib.models.trial import traits
+from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.readers import PronounReader
+
+
+def by_reader(reader: PronounReader, name: str, items: Sequence[PronounItem]) -> np.ndarray:
+    """The weight that a trained probe puts on each candidate's words, or NaN if none is in its window."""
+    shares = np.full((len(items), 2), np.nan)
+    rows = [row for row, item in enumerate(items) if any(in_window(item, reader.window))]
+    if rows:
+        positions = np.array([items[row].position for row in rows])
+        task = Task(np.arange(len(rows)), positions, np.zeros((len(rows), reader.window), dtype=bool))
+        scores = reader.window_scores(Corpus(name, [items[row] for row in rows]), task)
+        for row, weights in zip(rows, scores.double().softmax(1).cpu().numpy(), strict=True):
+            shares[row] = [weights[at].sum() if at else np.nan for at in in_window(items[row], reader.window)]
+    return shares
+
+
+def in_window(item: PronounItem, window: int) -> list[list[int]]:
+    """Each candidate's columns in the pronoun's window."""
+    columns = ([item.position - 1 - word for word in words] for words in item.candidates)
+    return [[column for column in candidate if 0 <= column < window] for candidate in columns]
+
+
+def closeness(item: PronounItem) -> list[float]:
+    """One over each candidate's distance from the pronoun. At equal distances, the earlier one is nearer."""
+    distances = (min(abs(word - item.position + 0.25) for word in words) for words in item.candidates)
+    return [1 / distance for distance in distances]
+
+
+def by_probability(model: Model, items: Sequence[Item]) -> np.ndarray:
+    """A causal model scores each filler and all that follows it. An encoder scores it between both sides."""
+    choices = [choice_of(item) for item in items]
+    contexts = [choice.before for choice in choices]
+    if traits(model).causal:
+        endings = [[filler + choice.after for filler in choice.fillers] for choice in choices]
+        return softmax(log_probabilities(model, contexts, endings), axis=1)
+    fillers, after = [choice.fillers for choice in choices], [choice.after for choice in choices]
+    return softmax(log_probabilities(model, contexts, fillers, after=after), axis=1)
+
+
+def check_lengths(model: Model, items: Sequence[Item]) -> None:
+    context, choices = traits(model).context, map(choice_of, items)
+    texts = [
+        (item.id, choice.before + filler + choice.after)
+        for item, choice in zip(items, choices, strict=True)
+        for filler in choice.fillers
+    ]
+    # A subword has at least one byte, so most sets need no tokenizer. The rest is room for special subwords.
+    if suspects := [(id, text) for id, text in texts if len(text.encode()) + 8 > context]:
+        tokenizer = load_network(model).tokenizer
+        for id, text in suspects:
+            if (length := len(tokenizer(text, verbose=False)["input_ids"])) > context:
+                raise RefprobeError(
+                    f"{id}: the text is too long. With a candidate in it, it has {length:,} subwords, and the "
+                    f"context of {model.name} holds {context:,}. Shorten it, or remove the row."
+                )
