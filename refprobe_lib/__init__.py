@@ -15,6 +15,7 @@ _HOMES = {
     "Document": "corpora.document",
     "Mention": "corpora.document",
     "load_corpus": "corpora.reading.loading",
+    "load_corpora": "corpora.reading.loading",
     "passage": "corpora.passages",
     "extract": "models.extraction",
     "resolve_model": "models.resolve",

@@ -1,9 +1,10 @@
 """The one shape that every reader gives."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from refprobe_lib import cache
 from refprobe_lib.errors import check_choice
@@ -44,6 +45,15 @@ class Event:
     gaps: tuple[tuple[int, int], ...] = ()
 
 
+class Pronoun(NamedTuple):
+    """None is unmarked: "they" has no gender, and "you" no number."""
+
+    form: str
+    person: int | None = None
+    gender: str | None = None  # masculine, feminine, neuter or common
+    number: str | None = None  # singular, dual or plural
+
+
 class _OwnId(str):
     """A group that nobody gave. It follows the id through `dataclasses.replace`."""
 
@@ -65,12 +75,17 @@ class Document:
     genre: str = ""
     language: str = "en"
     group: str = ""  # what is split and resampled together, such as the parts of a text; by default the id
-    # The text of a word that is written otherwise, by position: "del" and "" for Spanish "de" and "el".
+    # The text of a word that is written otherwise, by position: "d" for the "de" in Spanish "del".
     written: dict[int, str] = field(default_factory=dict)
+    listed: dict[str, Pronoun] = field(default_factory=dict)  # a user's additions to the language's pronouns
 
     def __post_init__(self) -> None:
         if not self.group or isinstance(self.group, _OwnId):
             object.__setattr__(self, "group", _OwnId(self.id))
+
+    @property
+    def words_as_written(self) -> list[str]:
+        return [self.written.get(i, word) for i, word in enumerate(self.words)]
 
     def __repr__(self) -> str:
         # No words: a notebook's output may be published, and the corpus may be licensed.
@@ -86,6 +101,12 @@ class Corpus:
     notes: tuple[str, ...] = ()  # what a reader should know, such as documents left out
 
     def __post_init__(self) -> None:
+        if not self.synthetic and len(self.documents) > 2:
+            grouped = with_copies_grouped(self.documents)
+            # Documents that are mostly one text were made so on purpose, as for a planted signal.
+            sizes = Counter(document.group for document in grouped)
+            if len(sizes) > 2 and max(sizes.values()) <= len(grouped) / 2:
+                object.__setattr__(self, "documents", grouped)
         if self.default_split == "official" and _is_small(self.documents):
             object.__setattr__(self, "default_split", "cross_validated")
 
@@ -105,6 +126,16 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"Corpus({self.name!r}, {len(self.documents)} documents)"
+
+
+def with_copies_grouped(documents: list[Document]) -> list[Document]:
+    # The items of a challenge set are near copies by design, and their groups say which are twins.
+    if len(documents) < 2 or any(type(document) is not Document for document in documents):
+        return documents
+    from refprobe_lib.corpora.copies import joined  # numpy is slow to import
+
+    groups = joined(tuple(tuple(d.words) for d in documents), tuple(str(d.group) for d in documents))
+    return [d if d.group == new else replace(d, group=new) for d, new in zip(documents, groups, strict=True)]
 
 
 def _is_small(documents: list[Document]) -> bool:

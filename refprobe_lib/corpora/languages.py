@@ -12,9 +12,11 @@ _TOO_SHORT_TO_TELL = 100
 _SAMPLE = 5000
 
 
-def guess_language(words: list[str]) -> str:
-    """English, Dutch or unknown. A few words with no sign of either count as English."""
+def guess_language(words: list[str], unsure: str = "en") -> str:
+    """English, Dutch or unknown. A few words with no sign of either count as `unsure`."""
     sample = [word.lower() for word in words[:_SAMPLE]]
     hits = {language: sum(word in common for word in sample) for language, common in _COMMON_WORDS.items()}
     best = max(hits, key=hits.__getitem__)
-    return best if len(sample) < _TOO_SHORT_TO_TELL or hits[best] >= _LEAST_SHARE * len(sample) else UNKNOWN
+    if len(sample) < _TOO_SHORT_TO_TELL:
+        return best if hits[best] else unsure
+    return best if hits[best] >= _LEAST_SHARE * len(sample) else UNKNOWN

@@ -6,6 +6,10 @@ from pathlib import Path
 from refprobe_lib.errors import RefprobeError
 
 
+class OtherFile(RefprobeError):
+    """A file is not of the kind that was looked for. In a folder, it may be no part of the corpus."""
+
+
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open(encoding="utf-8-sig") as file:

@@ -1,19 +1,10 @@
 """Which mentions are personal or possessive pronouns, and what their forms mark."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
-from refprobe_lib.corpora.document import Document
-
-
-class Pronoun(NamedTuple):
-    """None is unmarked: "they" has no gender, and "you" no number."""
-
-    form: str
-    person: int | None = None
-    gender: str | None = None  # masculine, feminine, neuter or common
-    number: str | None = None  # singular, dual or plural
+from refprobe_lib.corpora.document import Document, Pronoun
 
 
 def _table(*rows: tuple[str, int, str | None, str | None]) -> dict[str, Pronoun]:
@@ -72,6 +63,8 @@ def _among(document: Document, positions: Iterable[int]) -> dict[int, Pronoun]:
 
 def describe(document: Document, position: int) -> Pronoun:
     """What the corpus says that the pronoun at `position` marks. Its language's list fills in the rest."""
+    if added := document.listed.get(plain(document.words[position])):
+        return added._replace(form=document.words[position].lower())
     features = _features(document, position)
     if not features and document.tags and _DUTCH.match(document.tags[position]):
         marks = re.findall(r"[a-z-]+|\d", document.tags[position])
@@ -109,11 +102,14 @@ def _pronoun_test(document: Document) -> Callable[[int], bool]:
     """The corpus's own tags or features decide, where they mark pronouns at all."""
     tags, by_features = set(document.tags), marked_by_features(document)
     # Other languages have a PRP too, which in Portuguese is a preposition.
-    penn = not by_features or any(tag.startswith("VB") for tag in tags)
+    penn = not (by_features or document.listed) or any(tag.startswith("VB") for tag in tags)
     if chosen := (tags & _PENN if penn else None) or {tag for tag in tags if _DUTCH.match(tag)}:
         return lambda i: document.tags[i] in chosen
 
     def by_form(i: int) -> bool:
+        if plain(document.words[i]) in document.listed:
+            # A tag tells German "sein", his, from "sein", to be.
+            return not document.universal_tags or document.universal_tags[i] in ("PRON", "DET", "_")
         noun = any(
             column[i].startswith(("N", "PROPN"))
             for column in (document.tags, document.universal_tags)
@@ -124,8 +120,13 @@ def _pronoun_test(document: Document) -> Callable[[int], bool]:
     return by_features or by_form
 
 
+def plain(word: str) -> str:
+    """A word as a list of pronouns has it."""
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'")
+
+
 def _listed(document: Document, position: int) -> Pronoun | None:
-    return FORMS.get(document.language, {}).get(document.words[position].lower().replace("’", "'"))
+    return FORMS.get(document.language, {}).get(plain(document.words[position]))
 
 
 def _features(document: Document, position: int) -> dict[str, str]:

@@ -102,6 +102,18 @@ def with_splits(corpus: Corpus) -> Corpus:
     return replace(corpus, documents=documents, notes=(*corpus.notes, note))
 
 
+def with_overlap_noted(corpus: Corpus) -> Corpus:
+    """Say what `folds` leaves out where the corpus's own split has a group on both sides."""
+    train, dev, test = _parts(corpus.documents)
+    if corpus.default_split == "reversed":
+        train, test = test, train
+    kept = len(_apart(corpus.documents, train, dev + test)) + len(_apart(corpus.documents, dev, test))
+    if count := len(train) + len(dev) - kept:
+        note = f"Documents left out of training, because a copy or a part of their text is held out: {count}."
+        return replace(corpus, notes=(*corpus.notes, note))
+    return corpus
+
+
 def part_in_path(path: PurePath) -> Part | None:
     """The part named by a folder such as development/, or else by a file such as gum-corefud-dev.conllu."""
     for folder in path.parts[:-1]:

@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from refprobe_lib.corpora.lines import fault, numbered_lines
+from refprobe_lib.corpora.lines import OtherFile, fault, numbered_lines
 from refprobe_lib.errors import RefprobeError
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "_", "-", "–", "—"}
@@ -56,7 +57,7 @@ class Layout:
                 raise fault(path, start, problem)
         empty = True
         for line, cells in rows:
-            if not any(cells) or cells == ["```"] or self._is_header(cells):
+            if not any(cells) or self._is_header(cells):
                 continue
             if any(cells[len(names) :]):
                 problem = "the row has more cells than the header. Put its text in double quotes."
@@ -72,7 +73,7 @@ class Layout:
     def _headless(self, path: Path) -> RefprobeError:
         *first, last = self.required
         wanted = f"columns {', '.join(first)} and {last}" if first else f"column {last}"
-        return RefprobeError(f"{path}: {self.name} needs a header row with the {wanted}.")
+        return OtherFile(f"{path}: {self.name} needs a header row with the {wanted}.")
 
     def _is_header(self, cells: Iterable[str]) -> bool:
         return set(self.required) <= {_tidy(cell).casefold() for cell in cells}
@@ -85,9 +86,12 @@ class Layout:
         return None
 
     def _text_rows(self, path: Path) -> Rows:
-        lines = [line for _, line in numbered_lines(path)]
-        if (separator := self._separator(lines)) is None:
+        # The header first, so that another table is not blamed for its encoding.
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            separator = self._separator(list(islice(file, HEADER_LINES)))
+        if separator is None:
             raise self._headless(path)
+        lines = [line for _, line in numbered_lines(path)]
         reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
         start = 1
         try:
@@ -125,7 +129,7 @@ class Layout:
         except (RefprobeError, FileNotFoundError, PermissionError):
             raise
         except Exception as error:  # those of zip, zlib, XML and openpyxl share no base class
-            raise RefprobeError(f"{path} is not a whole xlsx workbook. Save it again, or as CSV.") from error
+            raise OtherFile(f"{path} is not a whole xlsx workbook. Save it again, or as CSV.") from error
         if len(tables) > 1:
             raise RefprobeError(
                 f"{path} has this table on several sheets ({', '.join(tables)}). Keep it on one."

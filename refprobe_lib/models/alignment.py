@@ -26,7 +26,7 @@ class RunningText:
 
 
 def running_text(document: Document) -> RunningText:
-    words = [unescape(word) for word in document.words]
+    words = [unescape(word) for word in document.words_as_written]
     spaces = document.space_after or [True] * len(words)
     lengths = np.array([len(word) for word in words], dtype=np.int64)
     ends = np.cumsum(lengths + np.array(spaces, dtype=np.int64)) - np.array(spaces, dtype=np.int64)

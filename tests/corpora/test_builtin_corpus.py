@@ -23,7 +23,7 @@ def test_it_never_changes_and_loads_without_the_numeric_libraries():
         "print(rp.load_corpus('builtin').digest, *{'torch', 'pandas', 'numpy'} & set(sys.modules))"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed.split() == ["001d0721ad21d423b730fcbcf2120faa"]
+    assert printed.split() == ["e07556ab62c0303c49bae2369c61fb00"]
 
 
 def test_its_parts_share_no_name(corpus):

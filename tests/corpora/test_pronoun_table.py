@@ -28,12 +28,30 @@ def folder(tmp_path):
         TABLE.replace("er ihn", '"ihn, er"').replace(",,", ",-,"),
     ],
 )
-def test_a_table_in_the_folder_takes_the_place_of_the_built_in_lists(folder, text):
+def test_a_table_in_the_folder_gives_the_pronouns_of_another_language(folder, text):
     (folder / "Pronouns.csv").write_bytes(text.encode())
     corpus = load_corpus(folder)
     assert pronouns(corpus.documents[0]) == FOUND
     assert summarise(corpus)["antecedent_datapoints"] == 2
-    assert corpus.notes == ("The table Pronouns.csv gives the pronouns of 1 of its 1 documents.",)
+    assert corpus.notes == ("The table Pronouns.csv adds to the pronouns of 1 of its 1 documents.",)
+
+
+def test_a_table_adds_to_the_english_list(tmp_path):
+    (tmp_path / "a.txt").write_text("[Sam|a] met [the cook|b]. [Xe|a] thanked [him|b] for [xyr|a] soup.")
+    (tmp_path / "pronouns.csv").write_text("form,person,number\nxe,3,singular\nxyr,3,singular\n")
+    assert list(pronouns(load_corpus(tmp_path).documents[0]).values()) == [
+        ("xe", 3, None, "singular"),
+        ("him", 3, "masculine", "singular"),
+        ("xyr", 3, None, "singular"),
+    ]
+
+
+def test_the_users_language_wins_over_the_guess(tmp_path):
+    (tmp_path / "a.txt").write_text("[Mira|a] lachte. [Ze|a] ging.")
+    assert pronouns(load_corpus(tmp_path / "a.txt").documents[0]) == {}
+    assert list(pronouns(load_corpus(tmp_path / "a.txt", language="nl").documents[0])) == [3]
+    with pytest.raises(RefprobeError, match="language is 'Dutch'"):
+        load_corpus(tmp_path / "a.txt", language="Dutch")
 
 
 def test_a_named_workbook_serves_a_file_and_changes_its_digest(folder):

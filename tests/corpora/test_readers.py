@@ -3,11 +3,13 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
-from refprobe_lib import Mention, RefprobeError, load_corpus
+from refprobe_lib import Mention, RefprobeError, load_corpora, load_corpus
 from refprobe_lib.corpora.antecedents import datapoints
 from refprobe_lib.corpora.reading import files
 from refprobe_lib.corpora.summary import summarise
+from refprobe_lib.models.alignment import running_text
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 HARBOUR = {suffix: (INPUTS / f"harbour.{suffix}").read_text() for suffix in ("conll", "conllu", "jsonl")}
@@ -81,7 +83,6 @@ def test_json_as_people_export_it(load):
     for text in (
         json.dumps([record], indent=2),
         json.dumps(record | {"clusters": retyped}),
-        f"```json\n{HARBOUR['jsonl']}\n```",
         HARBOUR["jsonl"].replace('"she"', '" she "'),
     ):
         assert load(text).documents == load(HARBOUR["jsonl"]).documents
@@ -124,8 +125,38 @@ def test_multiword_tokens_and_empty_nodes_are_not_words(load):
         )
     ).documents
     assert document.words == ["Ann", "ca", "n't", ",", "de", "el"]
-    assert document.space_after == [True, False, False, True, True, True]
+    assert document.space_after == [True, False, False, True, False, True]
     assert (chains(document), datapoints(document)) == ([[(0, 1)], [(5, 6)]], [])
+
+
+def test_a_model_reads_multiword_tokens_as_they_were_written():
+    (document,) = load_corpus(INPUTS / "multiword.conllu").documents
+    text = running_text(document)
+    assert text.text == "Inés volvió del puerto. Sigo esperándola"
+    pieces = [text.text[start:end] for start, end in zip(text.starts, text.ends, strict=True)]
+    assert pieces == ["Inés", "volvió", "d", "el", "puerto", ".", "Sigo", "esperándo", "la"]
+    assert [document.words[point.position] for point in datapoints(document)] == ["la"]
+
+
+@pytest.mark.parametrize("token", ["du de le", "à a a", "Zum zu dem", "dámelo da me lo", "al a el"])
+def test_any_multiword_token_is_spelt_as_written(load, token):
+    text, *words = token.split()
+    rows = [f"{number} {word}" for number, word in enumerate([*words, "end"], 1)]
+    assert running_text(load(conllu(f"1-{len(words)} {text}", *rows)).documents[0]).text == f"{text} end"
+
+
+@pytest.mark.parametrize("header", ["", "# global.Entity = etype-head\n"])
+@pytest.mark.parametrize("number", ["-1", ""])
+def test_a_type_is_never_taken_for_a_chain(load, header, number):
+    with pytest.raises(RefprobeError, match="global.Entity = etype-eid"):
+        load(header + (INPUTS / "no-id-field.conllu").read_text().replace("-1", number))
+
+
+def test_passages_are_read_a_line_each(load):
+    text = "\ufeff# mine\r\n[Mira|a] lost [her|a] hat.\r\n\r\n[[Its|a] crew|b] swam.\r\n"
+    first, second = load(text).documents
+    assert (first.id, chains(first)) == ("sample-2", [[(0, 1), (2, 3)]])
+    assert (second.words, chains(second)) == (["Its", "crew", "swam", "."], [[(0, 1)], [(0, 2)]])
 
 
 def test_the_header_says_which_field_is_the_chain(load):
@@ -163,6 +194,7 @@ def test_what_is_left_out_or_suspect_is_counted(load):
     ("text", "message"),
     [
         ("", "is empty"),
+        ("[Mira|a] left.\n[She waved.\n", "line 2: .*never closed"),
         ("Dear diary,\n", "no format.*CoNLL-2012"),
         (HARBOUR["conll"].encode("utf-16"), "UTF-8"),
         (HARBOUR["conll"].replace("Mira", "Zoë").encode("latin-1"), "not UTF-8"),
@@ -209,13 +241,50 @@ def test_a_folder_passes_over_other_files_but_not_a_damaged_one(tmp_path):
     (tmp_path / "README.md").write_text("About")
     (tmp_path / "._a.conll").write_bytes(b"\0\5\26")
     (tmp_path / "loop").symlink_to(tmp_path)
-    assert load_corpus(tmp_path).notes == ("Other files in the folder, which were not read: 1.",)
+    assert load_corpus(tmp_path).notes == ("Other files in the folder, which were not read: README.md.",)
     (tmp_path / "b.conllu").touch()
     with pytest.raises(RefprobeError, match="b.conllu is empty"):
         load_corpus(tmp_path)
-    (tmp_path / "b.conllu").write_text(HARBOUR["conllu"])
+    (tmp_path / "b.conllu").write_text(conllu("1 other").replace("= d", "= harbour"))
     with pytest.raises(RefprobeError, match="'harbour' occurs in .*a.conll and .*b.conllu"):
         load_corpus(tmp_path)
+
+
+EVENTS = "document\tsentence\ttext\n{0}\t0\t{0} fell\n"
+
+
+def test_unrelated_tables_and_dangling_links_are_passed_over_by_name(tmp_path):
+    (tmp_path / "events.tsv").write_text(EVENTS.format("a"))
+    (tmp_path / "metadata.csv").write_bytes("document,split,author\na,train,Zoë\n".encode("latin-1"))
+    Workbook().save(tmp_path / "budget.xlsx")
+    (tmp_path / "old.conllu").symlink_to(tmp_path / "gone")
+    corpus = load_corpus(tmp_path)
+    assert [document.id for document in corpus.documents] == ["a"]
+    assert corpus.notes[0].endswith("not read: budget.xlsx, metadata.csv, old.conllu.")
+
+
+@pytest.mark.parametrize("name", ["test.tsv", "test.tsv.gz", "test/a.xlsx", "train2.tsv"])
+@pytest.mark.parametrize("content", [b"", EVENTS.encode("utf-16"), b"doc\tsentence\ttext\n", None])
+def test_a_part_that_cannot_be_read_is_refused(tmp_path, name, content):
+    for part in ("train", "dev"):
+        (tmp_path / f"{part}.tsv").write_text(EVENTS.format(part))
+    (file := tmp_path / name).parent.mkdir(exist_ok=True)
+    file.symlink_to(tmp_path / "gone") if content is None else file.write_bytes(content)
+    with pytest.raises(RefprobeError, match=name):
+        load_corpus(tmp_path)
+
+
+def test_corpora_with_one_file_name_stay_apart(tmp_path):
+    paths = [tmp_path / folder / "events.tsv" for folder in ("nl", "en", "old/en")]
+    for number, path in enumerate(paths):
+        path.parent.mkdir(parents=True)
+        path.write_text(EVENTS.format(number))
+    assert [corpus.name for corpus in load_corpora([*paths, paths[0], INPUTS / "harbour.conll"])] == [
+        "events (nl)",
+        "events (en)",
+        "events (3)",
+        "harbour",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ def real(name):
 def test_counts(name, language, counts):
     corpus = real(name)
     assert list(summarise(corpus).values()) == counts
+    assert len({document.group for document in corpus.documents}) == counts[0]
     assert {document.language for document in corpus.documents} == {language}
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ HARBOUR = (Path(__file__).parents[1] / "inputs/harbour.conll").read_text()
 
 def corpus_of(**sizes):
     parts = [None if part == "none" else part for part, size in sizes.items() for _ in range(size)]
-    return Corpus("sample", [Document(f"d{i}", ["word"], split=part) for i, part in enumerate(parts)])
+    return Corpus("sample", [Document(f"d{i}", [f"word{i}"], split=part) for i, part in enumerate(parts)])
 
 
 def ids(corpus, split):
@@ -32,6 +33,27 @@ def test_cross_validation_tests_every_document_once():
     five = folds(corpus_of(train=15, dev=4, test=4), "cross_validated")
     assert sorted(len(fold.test) for fold in five) == [4, 4, 5, 5, 5]
     assert sorted(i for fold in five for i in fold.test) == list(range(23))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "split"),
+    [
+        ({"none": 4}, "official"),
+        ({"none": 20}, "cross_validated"),
+        ({"none": 50}, "official"),
+        ({"train": 80, "dev": 20, "test": 9}, "cross_validated"),
+        ({"train": 5, "dev": 10}, "official"),
+    ],
+)
+def test_a_small_corpus_is_cross_validated(sizes, split):
+    assert corpus_of(**sizes).default_split == with_splits(corpus_of(**sizes)).default_split == split
+
+
+def test_a_corpus_without_its_dev_part():
+    corpus = corpus_of(none=100)
+    dev = {corpus.documents[i].id for i in folds(corpus)[0].dev}
+    rest = corpus.without("dev")
+    assert (rest.name, {d.id for d in rest.documents}) == ("sample", {d.id for d in corpus.documents} - dev)
 
 
 def test_official_and_reversed():
@@ -103,9 +125,14 @@ def ontonotes(tmp_path):
                 folder = tmp_path / "v4/data" / part / "data" / language / "annotations" / genre / "source/00"
                 folder.mkdir(parents=True)
                 text = HARBOUR.replace("(harbour)", f"({genre}/source/00/{part})")
-                (folder / "a.v4_gold_conll").write_text(text.replace("Mira", language))
+                (folder / "a.v4_gold_conll").write_text(
+                    text.replace("Mira", language)
+                    .replace("\tthe\t", f"\t{genre}\t")
+                    .replace("\t.\t.", f"\t{genre}{part}\t.")
+                )
                 (folder / "a.v4_auto_conll").write_text(text)
                 (folder / "a.v4_gold_skel").write_text(text.replace("Mira", "[WORD]"))
+    shutil.copytree(tmp_path / "v4/data/test", tmp_path / "v4/data/conll-2012-test")  # as in the v12 release
     (tmp_path / "scorer/test").mkdir(parents=True)
     (tmp_path / "scorer/test/a.key").write_text(HARBOUR)
     return tmp_path

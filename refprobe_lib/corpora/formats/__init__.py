@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from refprobe_lib.corpora.document import Document
-from refprobe_lib.corpora.formats import cat, conll2012, conllu, event_table, jsonlines
+from refprobe_lib.corpora.formats import cat, conll2012, conllu, event_table, jsonlines, passage_lines
 
 
 class Format(NamedTuple):
@@ -22,6 +22,7 @@ FORMATS = [
     Format("e2e-coref JSON lines", (".jsonl", ".jsonlines"), jsonlines.recognises, jsonlines.read),
     Format("CAT XML", (), cat.recognises, cat.read_cat),
     Format("event table (CSV, TSV or xlsx)", (), event_table.LAYOUT.recognises, event_table.read),
+    Format("passages in the [words|chain] notation (.txt)", (), passage_lines.recognises, passage_lines.read),
 ]
 _HEAD = 1 << 16
 

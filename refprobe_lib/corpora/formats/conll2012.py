@@ -34,7 +34,7 @@ def read(path: Path) -> Iterator[Document]:
                 yield draft.finish()
                 draft = None
             if begin:
-                draft, began = Draft(_document_id(begin[1].strip(), path), path), number
+                draft, began = _begin(begin[1].strip(), path), number
         elif draft:
             _read_word(draft, line, raw.endswith("\t"), number)
         else:
@@ -48,11 +48,12 @@ def read(path: Path) -> Iterator[Document]:
         )
 
 
-def _document_id(heading: str, path: Path) -> str:
+def _begin(heading: str, path: Path) -> Draft:
+    """Each part of a text is a document, and the text is their group."""
     part = _PART.search(heading)
     name = (heading[: part.start()] if part else heading).rstrip("; \t")
     name = name.removeprefix("(").removesuffix(")") or path.stem
-    return f"{name}_part{int(part[1])}" if part and int(part[1]) else name
+    return Draft(f"{name}_part{int(part[1])}", path, name) if part and int(part[1]) else Draft(name, path)
 
 
 def _read_word(draft: Draft, line: str, ends_in_tab: bool, number: int) -> None:

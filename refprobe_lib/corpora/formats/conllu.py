@@ -14,6 +14,7 @@ _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?![\s_]*(?!id\b)\w+\s*=)(?:[\s_]*id\b|\b
 _ENTITY_FIELDS = re.compile(r"#\s*global\.Entity\s*=\s*(.*)", re.I)
 _NOT_A_WORD = re.compile(r"\d+([-.])(\d+)")
 _BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
+_TYPES = ("person", "place", "organization", "object")
 
 
 def recognises(path: Path, head: str) -> bool:
@@ -23,7 +24,7 @@ def recognises(path: Path, head: str) -> bool:
 def read(path: Path) -> Iterator[Document]:
     draft = Draft(path.stem, path)
     documents = 0
-    id_field = 0
+    fields: list[str] = []
     multiword: _Multiword | None = None
     for number, line in numbered_lines(path):
         line = line.strip(" \t")
@@ -37,7 +38,6 @@ def read(path: Path) -> Iterator[Document]:
                 draft, multiword = Draft(new[1].strip() or f"{path.stem}-{documents}", path), None
             elif declared := _ENTITY_FIELDS.match(line):
                 fields = declared[1].lower().split("-")
-                id_field = next((i for i, name in enumerate(fields) if name in ("eid", "grp")), 0)
         else:
             columns = line.split("\t")
             if len(columns) != 10 and len(columns := line.split()) != 10:
@@ -54,7 +54,7 @@ def read(path: Path) -> Iterator[Document]:
                     draft.end_sentence()
                 draft.add(word, tag, universal, features, space)
                 if multiword and multiword.last == index:
-                    multiword.respace(draft)
+                    multiword.respell(draft)
                     multiword = None
             elif not (other := _NOT_A_WORD.fullmatch(index)):
                 raise fault(
@@ -65,7 +65,7 @@ def read(path: Path) -> Iterator[Document]:
                 if entity:
                     raise fault(path, number, "a multiword token has Entity=. Move it to the token's words.")
             if entity:
-                _read_brackets(draft, entity, id_field, start, number)
+                _read_brackets(draft, entity, fields, start, number)
     if draft.words:
         yield draft.finish()
 
@@ -76,11 +76,16 @@ class _Multiword:
     def __init__(self, text: str, start: int, last: str, space: bool) -> None:
         self.text, self.start, self.last, self.space = text, start, last, space
 
-    def respace(self, draft: Draft) -> None:
-        words = draft.words[self.start :]
-        # "do" and "n't" join up. Spanish "de" and "el" do not spell "del", so they stay apart.
-        apart = "".join(words) != self.text
-        draft.space_after[self.start :] = [apart] * (len(words) - 1) + [self.space]
+    def respell(self, draft: Draft) -> None:
+        """Share the token's letters among its words, from the right: "del" is "d" for "de", and "el"."""
+        positions = range(self.start, len(draft.words))
+        end = len(self.text)
+        for before, i in reversed(list(enumerate(positions))):
+            start = min(max(end - len(draft.words[i]), before), end) if before else 0
+            if self.text[start:end] != draft.words[i]:
+                draft.written[i] = self.text[start:end]
+            draft.space_after[i] = self.space and i == positions[-1]
+            end = start
 
 
 def _read_misc(misc: str) -> tuple[bool, str]:
@@ -96,14 +101,26 @@ def _read_misc(misc: str) -> tuple[bool, str]:
     return space, entity
 
 
-def _read_brackets(draft: Draft, entity: str, id_field: int, start: int, line: int) -> None:
+def _read_brackets(draft: Draft, entity: str, header: list[str], start: int, line: int) -> None:
+    id_field = next((i for i, name in enumerate(header) if name in ("eid", "grp", "id")), None)
     at = 0
     while at < len(entity):
         if not (bracket := _BRACKET.match(entity, at)):
             raise fault(draft.path, line, f"cannot read Entity={entity[:40]}. Write (e1, e1) or (e1).")
         at = bracket.end()
         fields = (bracket[1] or bracket[3]).split("-")
-        label = fields[id_field if id_field < len(fields) else 0]
+        label = fields[id_field if id_field and id_field < len(fields) else 0]
+        # Taken for an id, a type would make one chain of all the people.
+        if (
+            id_field is None
+            and not re.search(r"\d", label)
+            and (header or fields[1:] or label.lower() in _TYPES)
+        ):
+            problem = (
+                f"nothing says which field of Entity={entity[:40]} is the chain's id. Call it eid in a "
+                "header, such as `# global.Entity = etype-eid` for (person-1)."
+            )
+            raise fault(draft.path, line, problem)
         if bracket[1]:
             draft.open(label, start, line)
         if bracket[2] or bracket[3]:

@@ -25,14 +25,16 @@ class _Pieces:
 
 
 class Draft:
-    def __init__(self, id: str, path: Path) -> None:
+    def __init__(self, id: str, path: Path, group: str = "") -> None:
         self.id = id
+        self.group = group
         self.path = path
         self.words: list[str] = []
         self.tags: list[str] = []
         self.universal_tags: list[str] = []
         self.features: list[str] = []
         self.space_after: list[bool] = []
+        self.written: dict[int, str] = {}
         self._sentence_starts = [0]
         self._mentions: set[Mention] = set()
         self._open: dict[str, list[tuple[int, int, _Pieces]]] = {}
@@ -92,6 +94,8 @@ class Draft:
             universal_tags=_unless_blank(self.universal_tags),
             features=_unless_blank(self.features),
             language=guess_language(self.words),
+            group=self.group,
+            written=self.written,
         )
 
 

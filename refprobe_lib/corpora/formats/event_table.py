@@ -8,6 +8,7 @@ from typing import Any
 
 from refprobe_lib.corpora.document import Document, Event
 from refprobe_lib.corpora.events.spans import with_singletons
+from refprobe_lib.corpora.languages import UNKNOWN, guess_language
 from refprobe_lib.corpora.lines import fault
 from refprobe_lib.corpora.splits import PART_NAMES
 from refprobe_lib.corpora.tables import BLANKS, Layout, whole
@@ -22,7 +23,10 @@ def read(path: Path) -> list[Document]:
         documents.setdefault(record["document"], []).append((line, record))
     # Beside plus signs, a minus sign is a sentiment and no blank.
     signed = any(record["sentiment"] == "+" for records in documents.values() for _, record in records)
-    return [_document(path, name, records, signed) for name, records in documents.items()]
+    found = [_document(path, name, records, signed) for name, records in documents.items()]
+    # One document's events are too few words to tell by, and bare triggers never tell.
+    language = guess_language([word for document in found for word in document.words])
+    return found if language == UNKNOWN else [replace(document, language=language) for document in found]
 
 
 def _document(path: Path, name: str, records: list[tuple[int, dict[str, str]]], signed: bool) -> Document:

@@ -14,8 +14,7 @@ from refprobe_lib.corpora.lines import fault, numbered_lines
 from refprobe_lib.corpora.splits import PART_NAMES
 from refprobe_lib.errors import RefprobeError
 
-# Comments, and the fence of a block copied from Markdown.
-_REMARKS = ("#", "//", "```")
+_REMARKS = ("#", "//")
 _VISIBLE = re.compile(r"\S")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Some exports write 3 as 3.0 or "3".

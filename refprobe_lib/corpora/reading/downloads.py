@@ -67,23 +67,17 @@ class Download:
             ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", self.commit],
             ["checkout", "--quiet", "--detach", self.commit],
         ]
-        with progress(f"Fetching {self.name}", None, "kB") as bar:
+        with progress(f"Fetching {self.name}", len(steps), "steps") as bar:
             for step in steps:
                 try:
-                    with _start_git(step, tree) as git:
-                        for _ in range(_PATIENCE):
-                            try:
-                                complaint = git.communicate(timeout=1)[1].strip()
-                                break
-                            except subprocess.TimeoutExpired:
-                                bar.update(max(0, _kilobytes(tree / ".git") - bar.n))
-                        else:
-                            git.kill()
-                            raise self._failure("it took more than an hour")
+                    git = _git(step, tree)
                 except FileNotFoundError as error:
                     raise self._failure("git is not installed") from error
+                except subprocess.TimeoutExpired as error:
+                    raise self._failure("it took more than an hour") from error
                 if git.returncode:
-                    raise self._failure(f"git said: {complaint.splitlines()[0] if complaint else 'nothing'}")
+                    raise self._failure(f"git said: {(git.stderr.strip() or 'nothing').splitlines()[0]}")
+                bar.update()
 
     def _failure(self, cause: str) -> RefprobeError:
         data = os.environ.get("REFPROBE_DATA")
@@ -107,26 +101,20 @@ def digest_of(folder: Path, patterns: tuple[str, ...]) -> str:
     )
 
 
-def _start_git(arguments: list[str], tree: Path) -> subprocess.Popen[str]:
+def _git(arguments: list[str], tree: Path) -> subprocess.CompletedProcess[str]:
     # Inside a git hook, these would turn the commands on the user's own repository.
     elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
     environment = {name: value for name, value in os.environ.items() if name not in elsewhere}
     # The files must come byte for byte, and a stalled connection must end.
     settings = ("core.autocrlf=false", "core.eol=lf", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
-    return subprocess.Popen(
+    return subprocess.run(
         ["git", *(word for setting in settings for word in ("-c", setting)), *arguments],
         cwd=tree,
         env={**environment, "GIT_TERMINAL_PROMPT": "0"},
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
+        capture_output=True,
+        timeout=_PATIENCE,
+        check=False,
         text=True,
         errors="replace",
     )
-
-
-def _kilobytes(folder: Path) -> int:
-    try:
-        return sum(file.stat().st_size for file in folder.rglob("*")) // 1000
-    except OSError:  # git renames its files as it goes
-        return 0

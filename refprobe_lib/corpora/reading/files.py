@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from refprobe_lib.corpora.document import Corpus, Document
+from refprobe_lib.corpora.document import Corpus, Document, with_copies_grouped
 from refprobe_lib.corpora.formats import FORMATS, Format, format_of
+from refprobe_lib.corpora.lines import OtherFile
 from refprobe_lib.corpora.reading import ontonotes, pronoun_table
 from refprobe_lib.corpora.splits import part_in_path
 from refprobe_lib.errors import RefprobeError
@@ -31,66 +32,106 @@ def _read_path(path: Path, name: str) -> Corpus:
     if not in_folder and not path.is_file():
         raise RefprobeError(f"{path} is neither a file nor a folder. Save the corpus as a file first.")
     root = path if in_folder else path.parent
-    found = sorted(
-        file.relative_to(root) for file in (islice(_walk(path), MAX_FILES + 1) if in_folder else [path])
-    )
-    if len(found) > MAX_FILES:
-        raise RefprobeError(f"{path} holds more than {MAX_FILES:,} files. Name the corpus's own folder.")
-    found = [file for file in found if not (in_folder and str(file).lower() in pronoun_table.FILE_NAMES)]
-    files = _formats(root, ontonotes.english_gold_files(found), in_folder)
-    if (size := sum((root / file).stat().st_size for file in files)) > MAX_BYTES:
-        raise RefprobeError(
-            f"{path} holds {size / 1e9:.1f} GB of corpus, and the limit is {MAX_BYTES / 1e9:g} GB. "
-            "Give a part of it."
-        )
-    documents: list[Document] = []
-    homes: dict[str, Path] = {}
-    blanked = empty = 0
+    files = _corpus_files(path) if in_folder else [Path(path.name)]
+    _check_size(path, [root / file for file in files])
+    read: dict[Path, list[Document]] = {}
+    others: dict[Path, OtherFile] = {}
     with progress(f"Reading {name}", len(files), "files") as bar:
-        for relative, format in files.items():
-            file, part = root / relative, part_in_path(relative)
+        for file in files:
+            try:
+                read[file] = list(_format(root / file).read(root / file))
+            except OtherFile as error:
+                if not in_folder:
+                    raise
+                others[file] = error
             bar.update()
-            for document in format.read(file):
-                if document.id in homes:
-                    where = (
-                        f"twice in {file}"
-                        if homes[document.id] == file
-                        else f"in {homes[document.id]} and {file}"
-                    )
-                    raise RefprobeError(
-                        f"The document id {document.id!r} occurs {where}. Remove the copy, or rename one."
-                    )
-                homes[document.id] = file
-                if not document.words:
-                    empty += 1
-                elif _is_blanked(document):
-                    blanked += 1
-                else:
-                    genre = document.genre or ontonotes.genre_of(document.id)
-                    documents.append(replace(document, split=document.split or part, genre=genre))
-    if not documents:
-        raise _no_documents(path, blanked)
+    found = [(file, _placed(document, file)) for file in read for document in read[file]]
+    _refuse_lost_parts(others, read)
+    worded = [(file, document) for file, document in found if document.words]
+    kept = [(file, document) for file, document in worded if not _is_blanked(document)]
+    if not kept:
+        raise _no_documents(path, len(worded), others)
+    documents = _named_apart(kept, root)
     counts = {
-        "Documents left out because their text is blanked with underscores": blanked,
-        "Documents left out because they have no words": empty,
-        "Other files in the folder, which were not read": len(found) - len(files),
+        "Documents left out because their text is blanked with underscores": len(worded) - len(kept),
+        "Documents left out because they have no words": len(found) - len(worded),
+        "Other files in the folder, which were not read": _some_names(list(others)),
         "Documents in which nothing is marked": sum(not d.mentions and not d.events for d in documents),
-        "Documents that repeat another's text, and so may put it in both train and test": (
-            len(documents) - len({hash(tuple(d.words)) for d in documents})
+        "Documents that repeat another's text, exactly or nearly, and are split and resampled with it": sum(
+            new.group != old.group or new.id != old.id for new, (_, old) in zip(documents, kept, strict=True)
         ),
     }
     return Corpus(name, documents, notes=tuple(f"{what}: {n}." for what, n in counts.items() if n))
 
 
-def _formats(root: Path, files: list[Path], in_folder: bool) -> dict[Path, Format]:
-    """The format of each file that has one."""
-    formats = {}
-    for file in files:
-        if format := format_of(root / file):
-            formats[file] = format
-        elif not in_folder or any(file.name.lower().endswith(each.endings) for each in FORMATS):
-            raise _unrecognised(root / file)
-    return formats
+def _corpus_files(folder: Path) -> list[Path]:
+    files = sorted(file.relative_to(folder) for file in islice(_walk(folder), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise RefprobeError(f"{folder} holds more than {MAX_FILES:,} files. Name the corpus's own folder.")
+    return ontonotes.english_gold_files([f for f in files if str(f).lower() not in pronoun_table.FILE_NAMES])
+
+
+def _check_size(path: Path, files: list[Path]) -> None:
+    if (size := sum(file.stat().st_size for file in files if file.exists() and format_of(file))) > MAX_BYTES:
+        raise RefprobeError(
+            f"{path} holds {size / 1e9:.1f} GB of corpus, and the limit is {MAX_BYTES / 1e9:g} GB. "
+            "Give a part of it."
+        )
+
+
+def _format(file: Path) -> Format:
+    if not file.exists():
+        raise OtherFile(f"{file} is a link to nothing. Mend or remove it.")
+    if format := format_of(file):
+        return format
+    error = RefprobeError if any(file.name.lower().endswith(each.endings) for each in FORMATS) else OtherFile
+    if not file.stat().st_size:
+        raise error(f"{file} is empty. Save or download it again, or remove it.")
+    raise error(f"{file} is in no format that refprobe reads. {_known_formats()}")
+
+
+def _placed(document: Document, file: Path) -> Document:
+    return replace(
+        document,
+        split=document.split or part_in_path(file),
+        genre=document.genre or ontonotes.genre_of(document.id),
+        group=ontonotes.text_of(document.id) or document.group,
+    )
+
+
+def _refuse_lost_parts(others: dict[Path, OtherFile], read: dict[Path, list[Document]]) -> None:
+    """A file that was passed over must not be one that the split needs, as test.tsv beside train.tsv is."""
+    parts = {document.split or part_in_path(file) for file in read for document in read[file]}
+    endings = {file.suffix.lower() for file in read}
+    for file, error in others.items():
+        missing = parts != {None} and part_in_path(file) not in {None, *parts}
+        sibling = file.suffix.lower() in endings and part_in_path(Path(file.name))
+        if missing or sibling:
+            raise RefprobeError(
+                f"{error} Its name puts it in the {part_in_path(file)} part, so it cannot be passed over."
+            )
+
+
+def _named_apart(found: list[tuple[Path, Document]], root: Path) -> list[Document]:
+    """The documents with their copies grouped. A copy that kept the id gets its file's name added."""
+    documents = []
+    homes: dict[str, tuple[Path, Document]] = {}
+    for file, document in found:
+        home, first = homes.setdefault(document.id, (file, document))
+        if first is not document:
+            renamed = replace(document, id=f"{document.id} ({file.as_posix()})", group="")
+            one, other = with_copies_grouped([first, renamed])
+            if home == file or one.group != other.group:
+                where = f"twice in {root / file}" if home == file else f"in {root / home} and {root / file}"
+                raise RefprobeError(f"The document id {document.id!r} occurs {where}. Remove or rename one.")
+            document = replace(renamed, group=str(first.group))
+        documents.append(document)
+    return with_copies_grouped(documents)
+
+
+def _some_names(files: list[Path], most: int = 10) -> str:
+    more = f" and {len(files) - most:,} more" if len(files) > most else ""
+    return ", ".join(file.as_posix() for file in files[:most]) + more
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -121,16 +162,12 @@ def _known_formats() -> str:
     return f"The formats are {', '.join(each.name for each in FORMATS)}. Text is uncompressed UTF-8."
 
 
-def _unrecognised(file: Path) -> RefprobeError:
-    if not file.stat().st_size:
-        return RefprobeError(f"{file} is empty. Save or download it again, or remove it.")
-    return RefprobeError(f"{file} is in no format that refprobe reads. {_known_formats()}")
-
-
-def _no_documents(path: Path, blanked: int) -> RefprobeError:
+def _no_documents(path: Path, blanked: int, others: dict[Path, OtherFile]) -> RefprobeError:
     if blanked:
         return RefprobeError(
             f"The text of every document in {path} ({blanked}) is blanked with underscores. "
             "Restore the words as the corpus's makers describe."
         )
-    return RefprobeError(f"{path} holds no document with words. {_known_formats()}")
+    # A table with a faulty header is the likeliest to have been meant.
+    meant = (error for file, error in others.items() if file.suffix.lower() in (".csv", ".tsv", ".xlsx"))
+    return RefprobeError(f"{path} holds no document with words. {next(meant, _known_formats())}")

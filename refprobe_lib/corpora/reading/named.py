@@ -26,12 +26,13 @@ def ontogum(folder: Path) -> Corpus:
 
 
 def litbank(folder: Path) -> Corpus:
-    return _fiction(read_path(folder / "coref/conll", "litbank"))
+    return _fiction(read_path(folder / "coref/conll", "litbank"), "en")
 
 
 def openboek(folder: Path) -> Corpus:
-    return _fiction(read_path(folder / "coref", "openboek"))
+    return _fiction(read_path(folder / "coref", "openboek"), "nl")
 
 
-def _fiction(corpus: Corpus) -> Corpus:
-    return replace(corpus, documents=[replace(d, split=None, genre="fiction") for d in corpus.documents])
+def _fiction(corpus: Corpus, language: str) -> Corpus:
+    documents = [replace(d, split=None, genre="fiction", language=language) for d in corpus.documents]
+    return replace(corpus, documents=documents)

@@ -18,8 +18,14 @@ def genre_of(document_id: str) -> str:
     return genre if slash and genre in _GENRES else ""
 
 
+def text_of(document_id: str) -> str:
+    """The text whose part e2e-coref calls nw/wsj/00/wsj_0001_2, and nothing for any other id."""
+    part = re.fullmatch(r"(.+_\d{4})_\d+", document_id)
+    return part[1] if part and genre_of(document_id) else ""
+
+
 def english_gold_files(files: list[Path]) -> list[Path]:
-    """Of paths within a folder, drop the wordless skeletons, the automatic twins and the other languages."""
+    """Of paths within a folder, drop the wordless skeletons, the twins and the other languages."""
 
     def languages(file: Path) -> set[str]:
         return {"english", "chinese", "arabic"} & {*file.parts[:-1], *file.name.split(".")}
@@ -29,6 +35,9 @@ def english_gold_files(files: list[Path]) -> list[Path]:
     if any(file.name.endswith("gold_conll") for file in files):
         # The shared task's tree also holds its scorer, whose test files are in the same format.
         files = [file for file in files if file.name.endswith("gold_conll")]
+    if any("test" in file.parts for file in files):
+        # The v12 release repeats there the test documents that the shared task scored.
+        files = [file for file in files if "conll-2012-test" not in file.parts]
     skeletons = {file for file in files if re.search(r"(gold|auto)_skel$", file.name)}
     if skeletons and not any(file.name.endswith("_conll") for file in files):
         raise RefprobeError(
