@@ -1,4 +1,4 @@
-"""The antecedent task's datapoints, and the two rules that a probe has to beat."""
+"""The antecedent task's datapoints, and the rules that a probe has to beat."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from refprobe_lib.corpora.document import Corpus, Document, Mention
-from refprobe_lib.corpora.pronouns import Pronoun, pronouns
+from refprobe_lib.corpora.pronouns import Pronoun, pronoun_words, pronouns
 from refprobe_lib.errors import RefprobeError
 
 WINDOW = 60
@@ -93,6 +93,18 @@ def same_form(document: Document, positions: Iterable[int], window: int = WINDOW
     return [
         previous[position] if position - previous[position] <= window else NOWHERE for position in positions
     ]
+
+
+def same_agreement(document: Document, positions: Iterable[int], window: int = WINDOW) -> list[int]:
+    """For each position, the nearest pronoun in its window of the same person, gender and number, or -1."""
+    _check_window(window)
+    last_seen: dict[tuple, int] = {}
+    previous = {}
+    for position, pronoun in pronoun_words(document).items():
+        # A pronoun of which nothing is known agrees with its own form alone.
+        marks = pronoun[1:] if any(pronoun[1:]) else pronoun
+        previous[position], last_seen[marks] = last_seen.get(marks, NOWHERE), position
+    return [previous[position] if position - previous[position] <= window else NOWHERE for position in positions]
 
 
 def _check_window(window: int) -> None:

@@ -5,31 +5,41 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
+import torch
 from safetensors import safe_open
+from torch import Tensor
 
 from refprobe_lib import cache
-from refprobe_lib.corpora.antecedents import datapoints
-from refprobe_lib.corpora.document import Corpus, Document
-from refprobe_lib.corpora.passages import passage
-from refprobe_lib.corpora.pronouns import pronoun_words
+from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.extraction import extract
 from refprobe_lib.models.reader import Model
 from refprobe_lib.models.resolve import resolve_model
+from refprobe_lib.models.states import States
+from refprobe_lib.probes.antecedent_task import Task
 from refprobe_lib.probes.pointer import Pointer
+from refprobe_lib.probes.readers import PronounReader
 
 FORMAT = "refprobe antecedent probe"
 VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
-class AntecedentProbe:
+class AntecedentProbe(PronounReader):
     pointer: Pointer
     layer: int
     window: int
-    provenance: dict[str, Any]  # of the states that it was trained on
+    provenance: dict[str, Any]  # of the states that it was trained on, with its `seed` and the texts `seen`
+    source: Model | None = None  # which is not saved
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        seed = self.provenance.get("seed", 0)
+        return {"method": "probe", "model": self.provenance["model"], "layer": self.layer, "seed": seed}
+
+    @property
+    def seen(self) -> list[str]:
+        return self.provenance.get("seen", [])
 
     def __repr__(self) -> str:
         return f"AntecedentProbe({self.provenance['model']!r}, layer {self.layer}, window {self.window})"
@@ -55,37 +65,23 @@ class AntecedentProbe:
         pointer = Pointer.from_weights({name: weight.clone() for name, weight in weights.items()})
         return cls(pointer, **json.loads(metadata["settings"]))
 
-    def apply(self, text: str | Document, model: str | Path | Model | None = None) -> pd.DataFrame:
-        """The probe's weight on each word before each pronoun: a row per pronoun and word.
-
-        `text` is a Document, plain text, or a passage with mentions marked: "[Mira|a] lost [her|a] hat."
-        `model` is needed only if the probe was trained on a folder's model, since no path is saved.
-        """
-        document = passage(text) if isinstance(text, str) else text
+    def window_scores(self, corpus: Corpus, task: Task, model: Any = None) -> Tensor:
         settings = {name: self.provenance.get(name, "auto") for name in ("pooling", "precision")}
-        states = extract(Corpus("passage", [document]), self._model(model), [self.layer], **settings)
-        positions = np.array([position for position in pronoun_words(document) if position], dtype=np.int64)
-        weights = self.pointer.scores(states.stored(document.id, self.layer), positions, self.window).softmax(
-            1
-        )
-        gold = {point.position: point.gold for point in datapoints(document, self.window)}
-        rows = []
-        for position, row in zip(positions.tolist(), weights.numpy(), strict=True):
-            choice = position - 1 - int(row.argmax())
-            for i in range(max(0, position - self.window), position):
-                word = (i, document.words[i], float(row[position - 1 - i]))
-                rows.append(
-                    (position, document.words[position], *word, i == choice, i in gold.get(position, ()))
-                )
-        return pd.DataFrame(
-            rows, columns=["position", "pronoun", "candidate", "word", "weight", "predicted", "gold"]
+        states = model if isinstance(model, States) else extract(corpus, self._model(model), [self.layer], **settings)
+        layer = states.choose_layer(self.layer, corpus)
+        return torch.cat(
+            [
+                self.pointer.scores(states.stored(corpus.documents[i].id, layer), positions, self.window)
+                for i, positions in task.by_document()
+            ]
         )
 
-    def _model(self, given: str | Path | Model | None) -> Model:
+    def _model(self, given: Any) -> Model:
+        given = self.source if given is None else given
         name, revision = self.provenance["model"], self.provenance["revision"]
         if given is None and len(revision) != 40:  # the length of a hub commit
             raise RefprobeError(
-                f"This probe was trained on the local model {name!r}. Pass its folder as `model`."
+                f"This probe was trained on the local model {name!r}. Pass it, or its states, as `model`."
             )
         model = resolve_model(f"{name}@{revision}" if given is None else given)
         if model.revision != revision:

@@ -3,17 +3,17 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from refprobe_lib.corpora.antecedents import datapoints
+from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.errors import RefprobeError
-
-WIDEST_WINDOW = 2000
+from refprobe_lib.corpora.splits import Fold, folds
+from refprobe_lib.errors import Unsupported
+from refprobe_lib.probes.antecedent_cases import describe_datapoints
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,12 @@ class Task:
 
     @classmethod
     def of(cls, corpus: Corpus, window: int) -> "Task":
-        if not isinstance(window, Integral) or not 1 <= window <= WIDEST_WINDOW:
-            raise RefprobeError(f"window is {window!r}. Give a number of words from 1 to {WIDEST_WINDOW}.")
-        points = [
-            (i, point)
-            for i, document in enumerate(corpus.documents)
-            for point in datapoints(document, window)
-        ]
-        if not points:
-            raise RefprobeError(
-                f"No pronoun in {corpus.name} has an antecedent. Use a corpus with coreference labels."
-            )
+        points = describe_datapoints(corpus, window)
         gold = np.zeros((len(points), window), dtype=bool)
-        for row, (_, point) in zip(gold, points, strict=True):
-            row[[point.position - 1 - word for word in point.gold]] = True
-        return cls(np.array([i for i, _ in points]), np.array([point.position for _, point in points]), gold)
+        distances = points["gold_distances"].explode()
+        gold[distances.index, distances.to_numpy(int) - 1] = True
+        places = pd.Index([document.id for document in corpus.documents]).get_indexer(points["document"])
+        return cls(places, points["position"].to_numpy(copy=True), gold)
 
     @property
     def window(self) -> int:
@@ -64,6 +55,37 @@ class Task:
         """Whether the word so far before each pronoun is a right answer."""
         inside = (distances >= 1) & (distances <= self.window)
         return inside & self.gold[np.arange(len(distances)), np.where(inside, distances - 1, 0)]
+
+
+    def accuracy(self, scores: Tensor) -> float:
+        """Of the arg max of `scores` [datapoints, window]."""
+        return float(self.is_gold(distances_of(scores)).mean())
+
+    def places_in(self, whole: "Task") -> np.ndarray:
+        """Where these datapoints stand among those of the task that they were taken from."""
+        return np.flatnonzero(np.isin(whole.documents, self.documents))
+
+
+def distances_of(scores: Tensor) -> np.ndarray:
+    """How far back the best word of each window lies."""
+    return scores.argmax(1).cpu().numpy() + 1
+
+
+def split_task(task: Task, corpus: Corpus, split: str | None) -> list[list[Task]]:
+    """The train, dev and test parts of each fold."""
+    parts = [[task.within(documents) for documents in fold] for fold in folds(corpus, split)]
+    for fold in parts:
+        for name, part in zip(Fold._fields, fold, strict=True):
+            if not len(part.positions):
+                raise Unsupported(
+                    f"The {name} part of {corpus.name} has no pronoun with an antecedent. Add documents."
+                )
+    return parts
+
+
+def check_corpus(corpus: Corpus, split: str | None = None, window: int = WINDOW) -> None:
+    """Raise now what a pronoun probe would raise after the model had read the corpus."""
+    split_task(Task.of(corpus, window), corpus, split)
 
 
 @dataclass(frozen=True)

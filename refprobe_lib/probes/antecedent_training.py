@@ -9,9 +9,8 @@ from torch import Tensor
 
 from refprobe_lib import hardware
 from refprobe_lib.probes.antecedent_task import Task, Windows
-from refprobe_lib.probes.pointer import WIDTH, Pointer
-from refprobe_lib.probes.pointer_gradient import gradient
-from refprobe_lib.probes.training import Schedule, fit, seeded
+from refprobe_lib.probes.pointer import WIDTH, Loss, Pointer, Sampling, pointing_loss
+from refprobe_lib.probes.training import Schedule, fit, in_batches, seeded, standardiser
 
 DocumentStates = Callable[[int], Tensor]  # [words, width], by the document's place in the corpus
 
@@ -43,20 +42,9 @@ def _words_in_windows(task: Task) -> Iterator[tuple[int, Tensor, np.ndarray]]:
         yield document, torch.from_numpy(words), np.searchsorted(words, positions)
 
 
-def _statistics(task: Task, states: DocumentStates) -> tuple[Tensor, Tensor]:
-    """The mean and deviation of the states in `task`'s windows."""
-    origin = None
-    count, sums = 0, torch.zeros((), dtype=torch.float64)
+def _chunks(task: Task, states: DocumentStates) -> Iterator[Tensor]:
     for document, words, _ in _words_in_windows(task):
-        for some in words.split(1024):
-            rows = states(document).index_select(0, some).float()
-            # Summing around a rough mean keeps float32 exact enough for dimensions with a huge offset.
-            origin = rows.mean(0) if origin is None else origin
-            rows -= origin
-            count, sums = count + len(rows), sums + torch.stack([rows.sum(0), rows.square_().sum(0)]).double()
-    shift, squares = sums / count
-    deviation = (squares - shift**2).clamp(min=0).sqrt().float()
-    return origin + shift.float(), torch.where(deviation > 1e-6, deviation, 1.0)
+        yield from (states(document).index_select(0, some) for some in words.split(1024))
 
 
 class _Examples:
@@ -92,26 +80,38 @@ class Trainer:
         self.recipe, self.device = recipe, device
         width = states(train.documents[0]).shape[1]
         self._statistics = (
-            _statistics(train, states) if recipe.standardised else (torch.zeros(width), torch.ones(width))
+            standardiser(_chunks(train, states)) if recipe.standardised else (torch.zeros(width), torch.ones(width))
         )
         self._train, self._dev = (_Examples(task, states, *self._statistics, device) for task in (train, dev))
         # Unscaled scores run into the thousands, where bfloat16 cannot tell neighbours apart.
         self._scores_dtype = self._train.matrix.dtype if recipe.standardised else torch.float32
 
-    def train(self, seed: int) -> tuple[Pointer, list[float]]:
-        """The probe at its best epoch, and the dev accuracy after each epoch."""
+    def train(
+        self, seed: int, loss: Loss = pointing_loss, head_start: Callable[[Task], Tensor] | None = None
+    ) -> tuple[Pointer, list[float]]:
+        """The probe at its best epoch, and each epoch's dev accuracy. Its scores add to `head_start`'s."""
         with seeded(seed):
-            pointer = Pointer(*self._statistics, WIDTH**-0.5 if self.recipe.standardised else 1.0).to(
-                self.device
-            )
-        history = fit(
-            pointer,
-            self._batches,
-            lambda batch: self._loss(pointer, *batch),
-            lambda: self._dev_accuracy(pointer),
-            self.recipe.schedule,
-            seed,
+            pointer = Pointer(*self._statistics, WIDTH**-0.5 if self.recipe.standardised else 1.0)
+        pointer.to(self.device)
+        train, dev = self._train.task, self._dev.task
+        gold = torch.as_tensor(train.gold, device=self.device)
+        train_start, dev_start = (
+            (head_start(task) if head_start else torch.zeros(len(task.gold), 1)).to(self.device)
+            for task in (train, dev)
         )
+
+        def batch_loss(batch: tuple[np.ndarray, np.random.Generator]) -> Tensor:
+            chosen, random = batch
+            sampling = Sampling(self.recipe.share, random, self._scores_dtype)
+            scores = pointer.training_scores(*self._train.batch(chosen), sampling)
+            return loss(scores + train_start[chosen], gold[chosen])
+
+        def dev_accuracy() -> float:
+            batches = map(self._dev.batch, in_batches(np.arange(len(dev.gold)), self.recipe.batch))
+            products = [windows.scores(pointer(states).to(self._scores_dtype)) for states, windows in batches]
+            return dev.accuracy(pointer.scale * torch.cat(products) + dev_start)
+
+        history = fit(pointer, self._batches, batch_loss, dev_accuracy, self.recipe.schedule, seed)
         return pointer.cpu(), history
 
     def _batches(self, random: np.random.Generator) -> Iterator[tuple[np.ndarray, np.random.Generator]]:
@@ -121,17 +121,3 @@ class Trainer:
         together = max(1, min(self.recipe.batch // run, len(runs) // FEWEST_STEPS))
         for start in range(0, len(runs), together):
             yield np.concatenate([runs[i] for i in order[start : start + together]]), random
-
-    def _loss(self, pointer: Pointer, chosen: np.ndarray, random: np.random.Generator) -> Tensor:
-        """A stand-in that has the gradient of equation 5."""
-        gold = torch.as_tensor(self._train.task.gold[chosen], device=self.device)
-        states, windows = self._train.batch(chosen)
-        weight, bias = gradient(pointer, states, windows, gold, self._scores_dtype, self.recipe.share, random)
-        return pointer.weight.flatten() @ weight.flatten() + pointer.bias @ bias
-
-    def _dev_accuracy(self, pointer: Pointer) -> float:
-        count, choices = len(self._dev.rows), []
-        for chosen in np.split(np.arange(count), np.arange(self.recipe.batch, count, self.recipe.batch)):
-            states, windows = self._dev.batch(chosen)
-            choices.append(windows.scores(pointer(states).to(self._scores_dtype)).argmax(1))
-        return float(self._dev.task.is_gold(torch.cat(choices).cpu().numpy() + 1).mean())

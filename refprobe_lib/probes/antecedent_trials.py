@@ -15,16 +15,7 @@ from refprobe_lib.errors import check_choice
 from refprobe_lib.models.states import States
 from refprobe_lib.probes.antecedent_task import Task
 from refprobe_lib.probes.antecedent_training import RECIPES, Trainer
-from refprobe_lib.probes.pointer import window_scores
-
-MODULES = (
-    "antecedent_task",
-    "antecedent_training",
-    "antecedent_trials",
-    "pointer",
-    "pointer_gradient",
-    "training",
-)
+from refprobe_lib.probes.pointer import Loss, pointing_loss, window_scores
 
 
 class Trials:
@@ -37,8 +28,7 @@ class Trials:
         self.layer = int(states.choose_layer(layer, corpus))
         self._states, self._ids = states, [document.id for document in corpus.documents]
         self._recipe, self._device = recipe, hardware.choose_device(device)
-        code = cache.code_version(*(f"probes.{module}" for module in MODULES))
-        self._key = cache.key(code, states.key, self._ids, self.layer)
+        self._key = cache.key(cache.code_version(__name__), states.key, self._ids, self.layer)
 
     def cosine(self, test: Task) -> np.ndarray:
         """How far back each pronoun's most similar word lies."""
@@ -48,17 +38,19 @@ class Trials:
 
         return cache.tensors("probes", cache.key(self._key, test.digest), point)["distances"].numpy()
 
-    def probes(self, train: Task, dev: Task, test: Task, seeds: Sequence[int]) -> Iterator[dict[str, Tensor]]:
+    def probes(self, train: Task, dev: Task, test: Task, seeds: Sequence[int], loss: Loss = pointing_loss, head_start: Callable[[int, Task], Tensor] | None = None) -> Iterator[dict[str, Tensor]]:
         """For each seed, a Pointer's weights and the dev accuracy of each epoch (`history`).
 
         For each test datapoint, `distances` says how far back it points, and `bits` what its gold words cost.
+        `head_start` gives, for a seed and a task, the scores that the probe's own are added to.
         """
         # Made only if some seed is missing from the cache.
         trainer = remember(partial(Trainer, train, dev, self._of, RECIPES[self._recipe], self._device))
 
         def run(seed: int) -> dict[str, Tensor]:
-            pointer, history = trainer().train(seed)
+            pointer, history = trainer().train(seed, loss, partial(head_start, seed) if head_start else None)
             scores, gold = self._scores(test, pointer.scores), torch.from_numpy(test.gold)
+            scores += head_start(seed, test) if head_start else 0
             bits = -(scores.log_softmax(1) * gold).sum(1) / gold.sum(1) / np.log(2)
             outcome = {"history": torch.tensor(history), "distances": scores.argmax(1) + 1, "bits": bits}
             return pointer.state_dict() | outcome
@@ -66,10 +58,20 @@ class Trials:
         arithmetic = self._device.type, str(hardware.training_dtype(self._device))
         settings = self._key, self._recipe, arithmetic, train.digest, dev.digest, test.digest
         for seed in seeds:
-            yield cache.tensors("probes", cache.key(settings, seed), partial(run, seed))
+            start = head_start(seed, dev).softmax(1).square().sum().item() if head_start else None
+            yield cache.tensors("probes", cache.key(settings, _behaviour(loss, train.window), start, seed), partial(run, seed))
 
     def _of(self, document: int) -> Tensor:
         return self._states.stored(self._ids[document], self.layer)
 
     def _scores(self, test: Task, scores: Callable[[Tensor, np.ndarray, int], Tensor]) -> Tensor:
         return torch.cat([scores(self._of(i), positions, test.window) for i, positions in test.by_document()])
+
+
+def _behaviour(loss: Loss, window: int) -> list[float]:
+    """A reader's loss is known by what it gives, so that an edit to it, or to anything it uses, retrains."""
+    random = torch.Generator().manual_seed(0)
+    gold = torch.rand(32, window, generator=random) < 0.05
+    gold[:, 0] = True
+    trials = (scale * torch.randn(gold.shape, generator=random) for scale in (0.1, 1, 10))
+    return [float(f"{loss(scores, gold):.5g}") for scores in trials]

@@ -1,54 +1,28 @@
-"""The antecedent experiment: the probe and its three baselines, on each fold and seed."""
+"""The antecedent experiment: the paper's probe and its baselines, on each fold and seed."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Iterable
+from functools import partial
 
-import numpy as np
 import pandas as pd
+from torch import Tensor
 
-from refprobe_lib import intervals
-from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, closest_mention, require_datapoints, same_form
+from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.corpora.splits import Fold, folds
-from refprobe_lib.errors import Unsupported
+from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.states import States
+from refprobe_lib.probes.antecedent_outcomes import (
+    AntecedentResult,
+    history_table,
+    pointing_outcomes,
+    rule_outcomes,
+)
 from refprobe_lib.probes.antecedent_probe import AntecedentProbe
-from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.antecedent_task import Task, split_task
 from refprobe_lib.probes.antecedent_trials import Trials
-from refprobe_lib.probes.pointer import Pointer
+from refprobe_lib.probes.pointer import Loss, Pointer, pointing_loss
+from refprobe_lib.probes.readers import texts_of
 from refprobe_lib.probes.seeds import choose_seeds
 from refprobe_lib.progress import progress
-
-SCORED_BY = ["corpus", "model", "layer", "method", "split"]
-
-
-@dataclass(frozen=True, repr=False)
-class AntecedentResult:
-    predictions: pd.DataFrame  # a row per test datapoint, for each baseline and each seed of the probe
-    history: pd.DataFrame  # dev accuracy by fold, seed and epoch
-    probes: dict[tuple[int, int], AntecedentProbe]  # by fold and seed
-
-    @property
-    def probe(self) -> AntecedentProbe:
-        """The first fold's probe with the first seed."""
-        return next(iter(self.probes.values()))
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        return accuracies(self.predictions)
-
-    def __repr__(self) -> str:
-        return f"AntecedentResult(\n{self.scores[['method', 'value', 'low', 'high', 'n']].round(3)})"
-
-
-def accuracies(predictions: pd.DataFrame, subset: str = "all") -> pd.DataFrame:
-    """Each method's accuracy on these predictions, as rows for results.csv."""
-    scores = intervals.means(predictions, "correct", SCORED_BY)
-    scores.insert(3, "task", "antecedent")
-    scores.insert(6, "subset", subset)
-    scores.insert(7, "metric", "accuracy")
-    return scores
 
 
 def probe_antecedents(
@@ -60,89 +34,43 @@ def probe_antecedents(
     recipe: str = "default",
     seeds: int | Iterable[int] = 3,
     device: str = "auto",
+    loss: Loss = pointing_loss,
+    added_to: AntecedentResult | None = None,
 ) -> AntecedentResult:
     """Train and test the probe on one layer, by default the deepest that `states` holds.
 
-    `split` is "official", "reversed" or "cross_validated", by default the corpus's own.
-    `seeds` is a count or a list.
+    `split` is "official", "reversed" or "cross_validated", by default the corpus's own. `seeds` is a count or
+    a list. With a trained floor as `added_to`, the probe learns what to add to that floor's scores.
     """
     trials, chosen = Trials(corpus, states, layer, recipe, device), choose_seeds(seeds)
-    split = split or corpus.default_split
-    parts = split_task(Task.of(corpus, window), corpus, split)
+    split, task = split or corpus.default_split, Task.of(corpus, window)
+    parts = split_task(task, corpus, split)
+    tested = task.within([i for _, _, test in parts for i in test.documents])
     method = "probe" if recipe == "default" else f"probe_{recipe}_recipe"
-    tables, histories, probes = [], [], {}
+    if added_to:
+        method = f"{added_to.method}_and_probe"
+        wanted = {(fold, seed) for fold in range(len(parts)) for seed in chosen}
+        same = added_to.probes.keys() >= wanted and set(added_to.outcomes["split"]) == {split}
+        if not same or added_to.probe.window != window:
+            raise RefprobeError("added_to must be a floor trained with the same split, window and seeds.")
+
+    def head_start(fold: int, seed: int, part: Task) -> Tensor:
+        assert added_to
+        return added_to.probes[fold, seed].window_scores(corpus, part)
+
+    tables, histories, probes = [rule_outcomes(corpus, split, tested)], [], {}
     with progress(f"Probing {states.model}, layer {trials.layer}", len(parts) * len(chosen), "probes") as bar:
         for fold, (train, dev, test) in enumerate(parts):
-            table = partial(predictions_table, corpus, split, test)
-            tables += [table(distances, rule) for rule, distances in _rules(corpus, test)]
-            tables.append(table(trials.cosine(test), "cosine", states.model, trials.layer))
-            for seed, run in zip(chosen, trials.probes(train, dev, test, chosen), strict=True):
-                tables.append(table(run["distances"].numpy(), method, states.model, trials.layer, seed))
-                histories += [(fold, seed, *epoch) for epoch in enumerate(run["history"].tolist(), 1)]
-                probes[fold, seed] = AntecedentProbe(
-                    Pointer.from_weights(run), trials.layer, int(window), states.provenance
-                )
+            table = partial(pointing_outcomes, corpus, split, test, model=states.model, layer=trials.layer)
+            tables.append(table(trials.cosine(test), "cosine"))
+            runs = trials.probes(train, dev, test, chosen, loss, partial(head_start, fold) if added_to else None)
+            provenance = states.provenance | {"seen": texts_of(corpus, train, dev)}
+            for seed, run in zip(chosen, runs, strict=True):
+                tables.append(table(run["distances"].numpy(), method, seed=seed))
+                histories.append((fold, seed, run["history"].tolist()))
+                settings = trials.layer, int(window), provenance | {"seed": seed}, states.source
+                probes[fold, seed] = AntecedentProbe(Pointer.from_weights(run), *settings)
                 bar.update()
-    history = pd.DataFrame(histories, columns=["fold", "seed", "epoch", "dev_accuracy"])
-    return AntecedentResult(pd.concat(tables, ignore_index=True), history, probes)
-
-
-def check_corpus(corpus: Corpus, split: str | None = None, window: int = WINDOW) -> None:
-    """Raise now what `probe_antecedents` would raise after the states were extracted."""
-    require_datapoints(corpus, window)
-    split_task(Task.of(corpus, window), corpus, split)
-
-
-def split_task(task: Task, corpus: Corpus, split: str | None) -> list[list[Task]]:
-    """The train, dev and test parts of each fold."""
-    parts = [[task.within(documents) for documents in fold] for fold in folds(corpus, split)]
-    for fold in parts:
-        for name, part in zip(Fold._fields, fold, strict=True):
-            if not len(part.positions):
-                raise Unsupported(
-                    f"The {name} part of {corpus.name} has no pronoun with an antecedent. Add documents."
-                )
-    return parts
-
-
-def _rules(corpus: Corpus, test: Task) -> Iterator[tuple[str, np.ndarray]]:
-    rules: dict[str, Callable] = {
-        "closest_mention": closest_mention,
-        "same_form": partial(same_form, window=test.window),
-    }
-    for method, rule in rules.items():
-        words = np.concatenate(
-            [rule(corpus.documents[i], positions.tolist()) for i, positions in test.by_document()]
-        )
-        yield method, np.where(words == NOWHERE, 0, test.positions - words)
-
-
-def predictions_table(
-    corpus: Corpus,
-    split: str,
-    test: Task,
-    distances: np.ndarray,
-    method: str,
-    model: str | None = None,
-    layer: int | None = None,
-    seed: int | None = None,
-) -> pd.DataFrame:
-    """A row per datapoint, given how far back `method` points for each. A distance of 0 is no answer."""
-    documents = [corpus.documents[i] for i in test.documents]
-    return pd.DataFrame(
-        {
-            "corpus": corpus.name,
-            "model": model,
-            "layer": layer,
-            "method": method,
-            "split": split,
-            "seed": seed,
-            "document": [document.id for document in documents],
-            "position": test.positions,
-            "pronoun": [
-                document.words[i].lower() for document, i in zip(documents, test.positions, strict=True)
-            ],
-            "predicted": np.where(distances > 0, test.positions - distances, NOWHERE),
-            "correct": test.is_gold(distances),
-        }
-    ).astype({"model": "str", "layer": "Int64", "seed": "Int64"})
+    predictions = pd.concat(tables, ignore_index=True)
+    # A probe that only corrects a floor cannot point by itself.
+    return AntecedentResult(method, predictions, history_table(histories), {} if added_to else probes)

@@ -27,6 +27,10 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+def in_batches(order: np.ndarray, size: int) -> list[np.ndarray]:
+    return np.split(order, np.arange(size, len(order), size))
+
+
 def standardiser(chunks: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
     """The mean and deviation of the training rows, given in chunks. A constant column has a deviation of 1."""
     origin = None

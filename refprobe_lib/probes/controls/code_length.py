@@ -6,13 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from refprobe_lib import intervals
+from refprobe_lib import outcomes
 from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.models.states import States
-from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.antecedent_task import Task, split_task
 from refprobe_lib.probes.antecedent_trials import Trials
-from refprobe_lib.probes.antecedents import split_task
 from refprobe_lib.probes.seeds import choose_seeds
 
 BLOCK_ENDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # as shares of the training documents
@@ -28,7 +27,7 @@ def online_code(
 ) -> pd.DataFrame:
     """Send the training documents in blocks, each coded by a probe trained on the blocks before it.
 
-    The message is one gold word per pronoun, drawn evenly. There is a row per datapoint and seed, with the
+    The message is one gold word per pronoun, drawn evenly. The outcomes have, for each datapoint, the
     datapoints that its probe had `seen`, its cost in `bits`, and its cost in a `uniform` code.
     """
     trials, chosen = Trials(corpus, states, layer), choose_seeds(seeds)
@@ -45,19 +44,16 @@ def online_code(
             if start
             else [uniform] * len(chosen)
         )
-        columns = {
-            "document": [corpus.documents[i].id for i in block.documents],
-            "seen": len(seen.gold),
-            "uniform": uniform,
-        }
-        tables += [
-            pd.DataFrame({**columns, "seed": seed, "bits": bits})
-            for seed, bits in zip(chosen, costs, strict=True)
-        ]
-    return pd.concat(tables, ignore_index=True)
+        documents = [corpus.documents[i] for i in block.documents]
+        columns = {"document": [d.id for d in documents], "group": [d.group for d in documents]}
+        table = pd.DataFrame({**columns, "position": block.positions, "seen": len(seen.gold), "uniform": uniform})
+        tables += [table.assign(seed=seed, bits=bits) for seed, bits in zip(chosen, costs, strict=True)]
+    code = pd.concat(tables, ignore_index=True)
+    labels = {"corpus": corpus.name, "model": states.model, "layer": trials.layer, "task": "antecedent"}
+    labels |= {"method": "probe", "split": corpus.default_split, "metric": "compression"}
+    return code.assign(**labels, total=code["uniform"], weight=code["bits"])
 
 
-def compression(code: pd.DataFrame) -> intervals.Estimate:
-    """How many times shorter the online code is than the uniform one."""
-    estimate = intervals.bootstrap(code[["uniform", "bits"]], code["document"], np.divide)
-    return estimate._replace(n=estimate.n // code["seed"].nunique())
+def compression(code: pd.DataFrame) -> pd.Series:
+    """How many times shorter the online code is than the uniform one: a `value` with `low` and `high`."""
+    return outcomes.scores(code).iloc[0]

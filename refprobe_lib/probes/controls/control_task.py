@@ -10,9 +10,9 @@ import pandas as pd
 from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.models.states import States
-from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.antecedent_task import Task, split_task
 from refprobe_lib.probes.antecedent_trials import Trials
-from refprobe_lib.probes.antecedents import predictions_table, split_task
+from refprobe_lib.probes.antecedent_outcomes import pointing_outcomes
 from refprobe_lib.probes.seeds import choose_seeds
 
 
@@ -41,10 +41,10 @@ def probe_control_task(
     window: int = WINDOW,
     seeds: int | Iterable[int] = 3,
 ) -> pd.DataFrame:
-    """The antecedent probe's predictions on the control task, a row per test datapoint and seed."""
+    """The antecedent probe's outcomes on the control task, a row per test datapoint and seed."""
     trials, chosen, split = Trials(corpus, states, layer), choose_seeds(seeds), split or corpus.default_split
     tables = [
-        predictions_table(
+        pointing_outcomes(
             corpus, split, test, run["distances"].numpy(), "control_task", states.model, trials.layer, seed
         )
         for train, dev, test in split_task(control_task(corpus, Task.of(corpus, window)), corpus, split)
