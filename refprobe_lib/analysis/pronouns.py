@@ -60,4 +60,6 @@ def random_pronoun(source: Any) -> pd.DataFrame:
     """The outcomes of Table 5's baseline, which picks any pronoun of the window, on the same datapoints."""
     points = outcomes_of(source).drop_duplicates(["corpus", "document", "position"])
     share = points["gold_pronoun_share"]
-    return points.assign(model=None, layer=None, seed=None, method="random_pronoun", correct=share, weight=share.notna())
+    return points.assign(
+        model=None, layer=None, seed=None, method="random_pronoun", correct=share, weight=share.notna()
+    )

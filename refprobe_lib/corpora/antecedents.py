@@ -104,7 +104,9 @@ def same_agreement(document: Document, positions: Iterable[int], window: int = W
         # A pronoun of which nothing is known agrees with its own form alone.
         marks = pronoun[1:] if any(pronoun[1:]) else pronoun
         previous[position], last_seen[marks] = last_seen.get(marks, NOWHERE), position
-    return [previous[position] if position - previous[position] <= window else NOWHERE for position in positions]
+    return [
+        previous[position] if position - previous[position] <= window else NOWHERE for position in positions
+    ]
 
 
 def _check_window(window: int) -> None:

@@ -79,6 +79,7 @@ def extract(
         cache.key([part.key for part in parts], list(lengths)),
         provenance,
         lambda document, layer: homes[document][0].states(homes[document][1], layer),
+        source,
     )
 
 

@@ -23,6 +23,7 @@ class States(Mapping[str, Tensor]):
     key: str  # of all that determines a layer's states, whichever layers were asked for
     provenance: dict[str, Any]
     stored: Callable[[str, int], Tensor]  # a document's layer [words, width] as stored: do not write to it
+    source: Any = None  # the Model that gave them, with which a probe can read other texts
 
     def __getitem__(self, document: str) -> Tensor:
         layers = [self.stored(document, layer) for layer in self.layers]

@@ -76,7 +76,7 @@ def _datapoints(document: Document, window: int) -> Iterator[dict[str, Any]]:
             "number": pronoun.number,
             "gold_distances": [position - word for word in gold],
             "nearest_gold": position - gold[-1],
-            "nearest_gold_start": position - min(m.start for m in antecedents if m.end == antecedents[-1].end),
+            "nearest_gold_start": position - antecedents[-1].start,
             "gold_share": len(antecedents) / len(near),
             "distractor": bool(rivals),
             "same_gender": pronoun.gender is not None and any(r.gender == pronoun.gender for r in rivals),

@@ -67,7 +67,11 @@ class AntecedentProbe(PronounReader):
 
     def window_scores(self, corpus: Corpus, task: Task, model: Any = None) -> Tensor:
         settings = {name: self.provenance.get(name, "auto") for name in ("pooling", "precision")}
-        states = model if isinstance(model, States) else extract(corpus, self._model(model), [self.layer], **settings)
+        states = (
+            model
+            if isinstance(model, States)
+            else extract(corpus, self._model(model), [self.layer], **settings)
+        )
         layer = states.choose_layer(self.layer, corpus)
         return torch.cat(
             [

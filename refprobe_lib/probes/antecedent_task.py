@@ -56,7 +56,6 @@ class Task:
         inside = (distances >= 1) & (distances <= self.window)
         return inside & self.gold[np.arange(len(distances)), np.where(inside, distances - 1, 0)]
 
-
     def accuracy(self, scores: Tensor) -> float:
         """Of the arg max of `scores` [datapoints, window]."""
         return float(self.is_gold(distances_of(scores)).mean())

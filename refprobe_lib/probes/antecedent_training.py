@@ -80,7 +80,9 @@ class Trainer:
         self.recipe, self.device = recipe, device
         width = states(train.documents[0]).shape[1]
         self._statistics = (
-            standardiser(_chunks(train, states)) if recipe.standardised else (torch.zeros(width), torch.ones(width))
+            standardiser(_chunks(train, states))
+            if recipe.standardised
+            else (torch.zeros(width), torch.ones(width))
         )
         self._train, self._dev = (_Examples(task, states, *self._statistics, device) for task in (train, dev))
         # Unscaled scores run into the thousands, where bfloat16 cannot tell neighbours apart.

@@ -38,7 +38,15 @@ class Trials:
 
         return cache.tensors("probes", cache.key(self._key, test.digest), point)["distances"].numpy()
 
-    def probes(self, train: Task, dev: Task, test: Task, seeds: Sequence[int], loss: Loss = pointing_loss, head_start: Callable[[int, Task], Tensor] | None = None) -> Iterator[dict[str, Tensor]]:
+    def probes(
+        self,
+        train: Task,
+        dev: Task,
+        test: Task,
+        seeds: Sequence[int],
+        loss: Loss = pointing_loss,
+        head_start: Callable[[int, Task], Tensor] | None = None,
+    ) -> Iterator[dict[str, Tensor]]:
         """For each seed, a Pointer's weights and the dev accuracy of each epoch (`history`).
 
         For each test datapoint, `distances` says how far back it points, and `bits` what its gold words cost.
@@ -59,7 +67,9 @@ class Trials:
         settings = self._key, self._recipe, arithmetic, train.digest, dev.digest, test.digest
         for seed in seeds:
             start = head_start(seed, dev).softmax(1).square().sum().item() if head_start else None
-            yield cache.tensors("probes", cache.key(settings, _behaviour(loss, train.window), start, seed), partial(run, seed))
+            yield cache.tensors(
+                "probes", cache.key(settings, _behaviour(loss, train.window), start, seed), partial(run, seed)
+            )
 
     def _of(self, document: int) -> Tensor:
         return self._states.stored(self._ids[document], self.layer)

@@ -63,7 +63,9 @@ def probe_antecedents(
         for fold, (train, dev, test) in enumerate(parts):
             table = partial(pointing_outcomes, corpus, split, test, model=states.model, layer=trials.layer)
             tables.append(table(trials.cosine(test), "cosine"))
-            runs = trials.probes(train, dev, test, chosen, loss, partial(head_start, fold) if added_to else None)
+            runs = trials.probes(
+                train, dev, test, chosen, loss, partial(head_start, fold) if added_to else None
+            )
             provenance = states.provenance | {"seen": texts_of(corpus, train, dev)}
             for seed, run in zip(chosen, runs, strict=True):
                 tables.append(table(run["distances"].numpy(), method, seed=seed))

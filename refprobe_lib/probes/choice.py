@@ -63,13 +63,23 @@ class Choice:
             return tables[self.best]
         seeds = pd.concat(tables.values())["seed"].dropna().drop_duplicates()
         parts = []
-        for fold, name in zip(folds(self.corpus, tables[self.best]["split"].iloc[0]), self.choices, strict=True):
-            part = tables[name][tables[name]["document"].isin([self.corpus.documents[i].id for i in fold.test])]
+        for fold, name in zip(
+            folds(self.corpus, tables[self.best]["split"].iloc[0]), self.choices, strict=True
+        ):
+            part = tables[name][
+                tables[name]["document"].isin([self.corpus.documents[i].id for i in fold.test])
+            ]
             # A rule gives the same answers whatever the seed of the other folds' probes.
-            parts.append(part.drop(columns="seed").merge(seeds, "cross") if len(seeds) and part["seed"].hasnans else part)
+            parts.append(
+                part.drop(columns="seed").merge(seeds, "cross")
+                if len(seeds) and part["seed"].hasnans
+                else part
+            )
         table = pd.concat(parts, ignore_index=True)
         blanks = {"model": None, "layer": None, "method": "best_floor"}
-        return table.assign(**{name: blank for name, blank in blanks.items() if table[name].nunique(dropna=False) > 1})
+        return table.assign(
+            **{name: blank for name, blank in blanks.items() if table[name].nunique(dropna=False) > 1}
+        )
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

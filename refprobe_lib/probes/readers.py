@@ -53,7 +53,9 @@ class PronounReader(ABC):
     def window_scores(self, corpus: Corpus, task: Task, model: Any = None) -> Tensor:
         """[datapoints, window], nearest word first. A softmax makes them weights."""
 
-    def apply(self, text: str | Document | Corpus | Iterable[str | Document], model: Any = None) -> pd.DataFrame:
+    def apply(
+        self, text: str | Document | Corpus | Iterable[str | Document], model: Any = None
+    ) -> pd.DataFrame:
         """The weight on each word before each pronoun: a row per pronoun and word.
 
         `text` is a Document, plain text, a passage such as "[Mira|a] lost [her|a] hat", a list of those or a
@@ -71,11 +73,23 @@ class PronounReader(ABC):
             for point in datapoints(document, self.window)
         }
         rows = []
-        for place, weights in zip(places, self.window_scores(corpus, task, model).softmax(1).numpy(), strict=True):
+        for place, weights in zip(
+            places, self.window_scores(corpus, task, model).softmax(1).numpy(), strict=True
+        ):
             document, position = corpus.documents[place[0]], place[1]
-            pronoun, choice = (document.id, position, document.words[position]), position - 1 - weights.argmax()
+            pronoun, choice = (
+                (document.id, position, document.words[position]),
+                position - 1 - weights.argmax(),
+            )
             rows += [
-                (*pronoun, i, document.words[i], float(weights[position - 1 - i]), i == choice, i in gold.get(place, ()))
+                (
+                    *pronoun,
+                    i,
+                    document.words[i],
+                    float(weights[position - 1 - i]),
+                    i == choice,
+                    i in gold.get(place, ()),
+                )
                 for i in range(max(0, position - self.window), position)
             ]
         return pd.DataFrame(rows, columns=APPLIED)
@@ -83,22 +97,33 @@ class PronounReader(ABC):
     def evaluate(self, corpus: Corpus, model: Any = None) -> AntecedentResult:
         """Test on every document of `corpus` that had no part in training, beside the rules."""
         if not isinstance(corpus, Corpus):
-            raise RefprobeError("evaluate takes a corpus. Give it rp.load_corpus(...), or use apply on a text.")
+            raise RefprobeError(
+                "evaluate takes a corpus. Give it rp.load_corpus(...), or use apply on a text."
+            )
         seen = set(self.seen)
         known = {document.group for document in corpus.documents if text_digest(document) in seen}
         if not (unseen := [document for document in corpus.documents if document.group not in known]):
-            raise RefprobeError(f"This probe was trained on every document of {corpus.name}. Give other ones.")
+            raise RefprobeError(
+                f"This probe was trained on every document of {corpus.name}. Give other ones."
+            )
         if known:
             left_out = len(corpus.documents) - len(unseen)
             print(f"Left out {left_out} documents of {corpus.name} that shaped this probe.", file=sys.stderr)
             corpus = replace(corpus, documents=unseen)
         task = Task.of(corpus, self.window)
         distances = distances_of(self.window_scores(corpus, task, model))
-        tables = rule_outcomes(corpus, "transfer", task), pointing_outcomes(corpus, "transfer", task, distances, **self.labels)
-        return AntecedentResult(self.labels["method"], pd.concat(tables, ignore_index=True), history_table([]), {(0, 0): self})
+        tables = (
+            rule_outcomes(corpus, "transfer", task),
+            pointing_outcomes(corpus, "transfer", task, distances, **self.labels),
+        )
+        return AntecedentResult(
+            self.labels["method"], pd.concat(tables, ignore_index=True), history_table([]), {(0, 0): self}
+        )
 
 
 def _documents(text: Any) -> list[Document]:
     if isinstance(text, str | Document) or not isinstance(text, Iterable):
         return [text if isinstance(text, Document) else passage(text)]
-    return [one if isinstance(one, Document) else passage(one, f"passage {i}") for i, one in enumerate(text, 1)]
+    return [
+        one if isinstance(one, Document) else passage(one, f"passage {i}") for i, one in enumerate(text, 1)
+    ]

@@ -37,14 +37,26 @@ def _classes(corpus: Corpus, forms: list[str]) -> np.ndarray:
     for document in corpus.documents:
         for pronoun in pronoun_words(document).values():
             marks[pronoun.form][pronoun[1:] if any(pronoun[1:]) else pronoun] += 1
-    lexicon = {form: own.most_common(1)[0][0] for form, own in marks.items() if 2 * own.total() > counts[form]}
+    lexicon = {
+        form: own.most_common(1)[0][0] for form, own in marks.items() if 2 * own.total() > counts[form]
+    }
     for language in sorted({document.language for document in corpus.documents}):
         lexicon |= {form: pronoun[1:] for form, pronoun in FORMS.get(language, {}).items()}
-    return np.where([form in lexicon for form in forms], _codes(lexicon.get(form, "") for form in forms), NO_PRONOUN)
+    return np.where(
+        [form in lexicon for form in forms], _codes(lexicon.get(form, "") for form in forms), NO_PRONOUN
+    )
 
 
 def _shape(word: str) -> str:
-    return "capital" if word[:1].isupper() else "word" if word.isalpha() else "number" if word[:1].isdigit() else "sign"
+    return (
+        "capital"
+        if word[:1].isupper()
+        else "word"
+        if word.isalpha()
+        else "number"
+        if word[:1].isdigit()
+        else "sign"
+    )
 
 
 @dataclass(frozen=True)
@@ -81,7 +93,9 @@ class Text:
             "shape before": shifted(shapes, 1),
             "shape after": shifted(shapes, -1),
             "times seen": _steps(by_form.cumcount().to_numpy()),
-            "place in sentence": _steps(pd.Series(forms).groupby([document, shifted(stops, 1)]).cumcount().to_numpy()),
+            "place in sentence": _steps(
+                pd.Series(forms).groupby([document, shifted(stops, 1)]).cumcount().to_numpy()
+            ),
         }
         of_pronouns = {
             "pronoun": forms,

@@ -34,7 +34,9 @@ from refprobe_lib.progress import progress
 SCHEDULE = Schedule(learning_rate=5e-3, epochs=30, patience=3)
 BATCH = 64
 WIDTH = 48
-COMMON = 0.05  # a value must be in this share of the training documents, or the floor would learn them by heart
+COMMON = (
+    0.05  # a value must be in this share of the training documents, or the floor would learn them by heart
+)
 PAIR_VALUES = 64
 AT_ONCE = 2048
 
@@ -106,9 +108,11 @@ def _known(text: Text, train: Task, names: Collection[str] | None) -> dict[str, 
     documents = train.documents[first // (train.window + 1)]
     least, known = min(max(2, COMMON * len(set(documents))), len(set(documents))), {}
     for name, values in (text.of_words | text.of_pronouns).items():
-        found, counts = np.unique(np.unique(values[places].astype(np.int64) << 24 | documents) >> 24, return_counts=True)
+        found, counts = np.unique(
+            np.unique(values[places].astype(np.int64) << 24 | documents) >> 24, return_counts=True
+        )
         known[name] = found[counts >= least]
-    known |= dict.fromkeys(text.of_pairs(train.within([train.documents[0]])), np.empty(0, np.int64))
+    known |= dict.fromkeys(text.of_pairs(train.within([train.documents[0]])), np.arange(PAIR_VALUES))
     if unknown := set(names or ()) - known.keys():
         raise RefprobeError(f"There is no cue {unknown.pop()!r}. Choose among: {', '.join(known)}.")
     return {name: values for name, values in known.items() if names is None or name in names}
@@ -131,7 +135,10 @@ def _train(known: dict[str, np.ndarray], train: Cues, dev: Cues, test: Cues, see
         SCHEDULE,
         seed,
     )
-    found = {"history": torch.tensor(history), "distances": torch.from_numpy(distances_of(_all_scores(weights, test)))}
+    found = {
+        "history": torch.tensor(history),
+        "distances": torch.from_numpy(distances_of(_all_scores(weights, test))),
+    }
     return {**weights.state_dict(), **found, **{f"known {n}": torch.tensor(v) for n, v in known.items()}}
 
 
@@ -162,7 +169,9 @@ class TextProbe(PronounReader):
         return self.texts
 
     def window_scores(self, corpus: Corpus, task: Task, model: Any = None) -> Tensor:
-        known = {name[6:]: values.numpy() for name, values in self.weights.items() if name.startswith("known ")}
+        known = {
+            name[6:]: values.numpy() for name, values in self.weights.items() if name.startswith("known ")
+        }
         return _all_scores(self.weights, Cues(_text(corpus), task, known, None))
 
 
@@ -183,7 +192,9 @@ def probe_text(
     """
     split, chosen, task = split or corpus.default_split, choose_seeds(seeds), Task.of(corpus, window)
     parts = split_task(task, corpus, split)
-    features = None if added is None else hashlib.sha256(added.contiguous().view(torch.uint8).numpy()).hexdigest()
+    features = (
+        None if added is None else hashlib.sha256(added.contiguous().view(torch.uint8).numpy()).hexdigest()
+    )
     settings = cache.key(cache.code_version(__name__), corpus.digest, cues and sorted(cues), features)
 
     def prepare(fold: list[Task]) -> tuple[Any, ...]:
@@ -203,7 +214,11 @@ def probe_text(
             for seed in chosen:
                 key = cache.key(settings, [part.digest for part in fold], seed)
                 found = cache.tensors("probes", key, partial(run, prepared, seed))
-                tables.append(pointing_outcomes(corpus, split, fold[2], found["distances"].numpy(), method, model, seed=seed))
+                tables.append(
+                    pointing_outcomes(
+                        corpus, split, fold[2], found["distances"].numpy(), method, model, seed=seed
+                    )
+                )
                 histories.append((number, seed, found["history"].tolist()))
                 if added is None:
                     probes[number, seed] = TextProbe(found, int(window), method, seed, texts)

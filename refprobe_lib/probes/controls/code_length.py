@@ -46,7 +46,9 @@ def online_code(
         )
         documents = [corpus.documents[i] for i in block.documents]
         columns = {"document": [d.id for d in documents], "group": [d.group for d in documents]}
-        table = pd.DataFrame({**columns, "position": block.positions, "seen": len(seen.gold), "uniform": uniform})
+        table = pd.DataFrame(
+            {**columns, "position": block.positions, "seen": len(seen.gold), "uniform": uniform}
+        )
         tables += [table.assign(seed=seed, bits=bits) for seed, bits in zip(chosen, costs, strict=True)]
     code = pd.concat(tables, ignore_index=True)
     labels = {"corpus": corpus.name, "model": states.model, "layer": trials.layer, "task": "antecedent"}

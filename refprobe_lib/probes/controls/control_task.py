@@ -10,9 +10,9 @@ import pandas as pd
 from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.models.states import States
+from refprobe_lib.probes.antecedent_outcomes import pointing_outcomes
 from refprobe_lib.probes.antecedent_task import Task, split_task
 from refprobe_lib.probes.antecedent_trials import Trials
-from refprobe_lib.probes.antecedent_outcomes import pointing_outcomes
 from refprobe_lib.probes.seeds import choose_seeds
 
 

@@ -105,7 +105,7 @@ class Concepts:
             standardised = (self.states.stored(document, layer) - eraser["mean"]) / eraser["deviation"]
             return standardised.addmm_(standardised @ eraser["right"].T, eraser["left"].T, alpha=-1)
 
-        return replace(self.states, layers=[self.layer], key=key, stored=stored)
+        return replace(self.states, layers=[self.layer], key=key, stored=stored, source=None)
 
     def readability(
         self, states: States, concept: str, fit_on: str = "train"
