@@ -146,7 +146,8 @@ def _checksum(tensors: dict[str, Tensor]) -> str:
 
     checksum = 0
     for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
+        if tensors[name].numel():
+            checksum = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
     return str(checksum)
 
 
