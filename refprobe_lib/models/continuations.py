@@ -122,7 +122,9 @@ class Tree:
 
 
 @torch.no_grad()
-def score(module: Any, inputs: dict[str, Tensor], wanted: Sequence[tuple[int, int, int]], size: int) -> Tensor:
+def score(
+    module: Any, inputs: dict[str, Tensor], wanted: Sequence[tuple[int, int, int]], size: int
+) -> Tensor:
     """`size` sums of log probabilities. Each of `wanted` is a place in the flat batch, a subword and a sum."""
     device = module.get_input_embeddings().weight.device
     places, targets, sums = torch.tensor(wanted, device=device).T

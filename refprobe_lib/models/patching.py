@@ -57,11 +57,15 @@ def patch_heads(
     check_choice("where", where, ["last", "all"])
     groups = None if sets is None else [heads.listed(group) for group in sets]
     if groups == []:
-        raise RefprobeError("sets is empty. Give lists of heads, such as [[(6, 9), (5, 7)]], or leave it out.")
+        raise RefprobeError(
+            "sets is empty. Give lists of heads, such as [[(6, 9), (5, 7)]], or leave it out."
+        )
     source, place = resolve_model(model), hardware.choose_device(device)
 
     def compute() -> dict[str, Tensor]:
-        network = _causal(source, place)
+        if not traits(source).causal:
+            raise Unsupported(f"{source.name} is an encoder. Patching needs a causal model, such as GPT-2.")
+        network = language_model(source, torch.float32, place)
         items, shape = _items(network, contexts, others, candidates), heads.grid(network)
         if groups is None:
             patches = torch.eye(shape[0] * shape[1], dtype=torch.bool).view(-1, *shape)
@@ -80,22 +84,6 @@ def patch_heads(
     return cache.tensors("probes", key, compute)["values"].numpy().copy()
 
 
-def patchable(
-    model: ModelLike, contexts: Sequence[str], others: Sequence[str], device: str = "auto"
-) -> np.ndarray:
-    """Whether each context has as many subwords as its other text, which `patch_heads` needs."""
-    contexts = checked_texts("contexts", contexts)
-    others = checked_texts("others", others, len(contexts))
-    network = _causal(resolve_model(model), hardware.choose_device(device))
-    return np.equal(*([len(ids) for ids in encode_contexts(network, texts)] for texts in (contexts, others)))
-
-
-def _causal(model: Any, device: torch.device) -> Network:
-    if not traits(model).causal:
-        raise Unsupported(f"{model.name} is an encoder. Patching needs a causal model, such as GPT-2.")
-    return language_model(model, torch.float32, device)
-
-
 def _items(
     network: Network, contexts: list[str], others: list[str], candidates: list[list[str]]
 ) -> list[tuple[list[Text], tuple[int, ...]]]:
@@ -105,7 +93,7 @@ def _items(
         if len(other) != own[0].scored.start:
             raise RefprobeError(
                 f"contexts[{index}] has {own[0].scored.start} subwords and others[{index}] has {len(other)}, "
-                "so their positions do not match. Keep only the pairs for which `patchable` is true."
+                "so their positions do not match. Keep only the pairs whose `count_subwords` are equal."
             )
         items.append((own, other))
     return items
@@ -158,12 +146,17 @@ class _Run:
             ]
             attend = partial(self._attend, patches[order[batch]].to(self.device), int(firsts[batch[0]]))
             with watching(self.module, attend), _around(self.blocks, partial(self._join, firsts[batch])):
-                found = score(self.module, self._inputs(self.rerun, len(batch)), wanted, len(batch) * self.count)
+                found = score(
+                    self.module, self._inputs(self.rerun, len(batch)), wanted, len(batch) * self.count
+                )
             values[order[batch]] = found.view(len(batch), -1)
         return values.T
 
     def _inputs(self, nodes: slice, rows: int) -> dict[str, Tensor]:
-        ids, positions = (torch.tensor([own[nodes]], device=self.device) for own in (self.tree.subwords, self.tree.positions))
+        ids, positions = (
+            torch.tensor([own[nodes]], device=self.device)
+            for own in (self.tree.subwords, self.tree.positions)
+        )
         ids = ids.expand(rows, -1)
         return {"input_ids": ids, "position_ids": positions, "attention_mask": torch.ones_like(ids)}
 
@@ -178,7 +171,9 @@ class _Run:
         attention = replace(attention, mask=mask, causal=False)
         output, path = attention.output(), torch.tensor(self.tree.paths[-1], device=self.device)
         rows = path[self.start :]
-        self.donated.append(output[0][:, rows] if self.what == "output" else attention.weights(rows)[0][..., path])
+        self.donated.append(
+            output[0][:, rows] if self.what == "output" else attention.weights(rows)[0][..., path]
+        )
         self.layers.append(attention)
         return output
 
@@ -209,11 +204,14 @@ def _after(key: Tensor, value: Tensor, own: Attention, mask: Tensor) -> Tensor:
     rows, _, length, _ = own.query.shape
     if key.shape[2] <= 4 * length:
         key, value = (
-            torch.cat([old.expand(rows, -1, -1, -1), new], 2) for old, new in ((key, own.key), (value, own.value))
+            torch.cat([old.expand(rows, -1, -1, -1), new], 2)
+            for old, new in ((key, own.key), (value, own.value))
         )
         return replace(own, key=key, value=value, mask=mask[None, None], causal=False).output()
     # Short rows go side by side in one, so that the stored keys are not copied for each.
-    query, keys, values = (part.transpose(0, 1).flatten(1, 2)[None] for part in (own.query, own.key, own.value))
+    query, keys, values = (
+        part.transpose(0, 1).flatten(1, 2)[None] for part in (own.query, own.key, own.value)
+    )
     mask = torch.cat([mask[:, :-length].repeat(rows, 1), torch.block_diag(*[mask[:, -length:]] * rows)], 1)
     key, value = torch.cat([key, keys], 2), torch.cat([value, values], 2)
     output = replace(own, query=query, key=key, value=value, mask=mask[None, None], causal=False).output()

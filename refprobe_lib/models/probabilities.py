@@ -21,6 +21,7 @@ from refprobe_lib.models.continuations import (
     encode,
     language_model,
     score,
+    subwords,
 )
 from refprobe_lib.models.network import Network
 from refprobe_lib.models.resolve import ModelLike, resolve_model
@@ -54,7 +55,10 @@ def log_probabilities(
         network = language_model(source, hardware.DTYPES[precision], place)
         texts = encode(network, contexts, candidates, after)
         values = torch.zeros(len(texts), dtype=torch.float64)
-        with _switched_off(network, off), progress(f"Probabilities by {source.name}", len(texts), "texts") as bar:
+        with (
+            _switched_off(network, off),
+            progress(f"Probabilities by {source.name}", len(texts), "texts") as bar,
+        ):
             groups = list(_neighbours(texts)) if network.traits.causal else []
             way = _in_tree
             if not groups or not _reads_trees(network, [[texts[i] for i in group] for group in groups]):
@@ -69,15 +73,31 @@ def log_probabilities(
     return cache.tensors("probes", key, compute)["values"].numpy().copy()
 
 
+def count_subwords(model: ModelLike, texts: Sequence[str], device: str = "auto") -> np.ndarray:
+    """How many subwords each text has, without special tokens."""
+    texts, source = checked_texts("texts", texts), resolve_model(model)
+
+    def count() -> list[int]:
+        network = language_model(source, torch.float32, hardware.choose_device(device))
+        return [len(ids) for ids in subwords(network.tokenizer, texts)] if texts else []
+
+    key = cache.key(cache.code_version(__name__), source.revision, source.code_version, texts)
+    return np.array(cache.record("probes", key, count))
+
+
 def score_plainly(network: Network, texts: Sequence[Text]) -> Tensor:
     """A row for each text, or for each masked subword. No row is padded, and equal ones run once."""
     rows: dict[int, dict[tuple[int, ...], list]] = defaultdict(lambda: defaultdict(list))
     mask = network.tokenizer.mask_token_id
     if mask is None and not network.traits.causal:
-        raise RefprobeError("This encoder's tokenizer has no mask token. Give it the one it was trained with.")
+        raise RefprobeError(
+            "This encoder's tokenizer has no mask token. Give it the one it was trained with."
+        )
     for index, (ids, scored) in enumerate(texts):
         for at in scored:
-            row, place = (ids[:-1], at - 1) if network.traits.causal else ((*ids[:at], mask, *ids[at + 1 :]), at)
+            row, place = (
+                (ids[:-1], at - 1) if network.traits.causal else ((*ids[:at], mask, *ids[at + 1 :]), at)
+            )
             rows[len(row)][row].append((place, ids[at], index))
     values = torch.zeros(len(texts), dtype=torch.float64)
     for length, alike in rows.items():
@@ -107,7 +127,7 @@ def _reads_trees(network: Network, groups: list[list[Text]]) -> bool:
     crowd = [text.subwords for text in fullest] + [longest[:half] + longest[half:][::-1]]
     expected = score_plainly(network, [whole])
     try:
-        found = _in_tree(network, [*(Text(subwords, range(0)) for subwords in crowd), whole])
+        found = _in_tree(network, [*(Text(ids, range(0)) for ids in crowd), whole])
     except Exception:  # each architecture has its own way to reject the mask
         return False
     return torch.allclose(found[-1:], expected, atol=1e-3, rtol=1e-5)
