@@ -1,0 +1,126 @@
+"""Outcomes of patching heads and of switching them off, on a table of `gender_swaps` or `stereotype_pairs`."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from refprobe_lib.corpora.pronouns import FORMS
+from refprobe_lib.errors import Unsupported
+from refprobe_lib.models.heads import Heads
+from refprobe_lib.models.patching import patch_heads
+from refprobe_lib.models.probabilities import count_subwords, log_probabilities
+from refprobe_lib.models.resolve import ModelLike, resolve_model
+
+TEXTS = ["context", "other", "expected", "rival", "words"]
+WORDS_AFTER = 3  # a pronoun, in which the model should gain most from having resolved it
+THIRD_PERSON = {form for form, pronoun in FORMS["en"].items() if pronoun.person == 3}
+
+
+class Patching:
+    """One model on at most `limit` cases of each subset, among those that choose and those that report.
+
+    An effect is the rise in the log odds of `rival` against `expected`, each a mean over its subwords.
+    With `relative`, it is the relative rise of the odds themselves, as Vig et al. (2020) have it.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        cases: pd.DataFrame,
+        limit: int | None = None,
+        what: str = "output",
+        where: str = "last",
+        relative: bool = False,
+    ) -> None:
+        self.model, self.what, self.where, self.relative = resolve_model(model), what, where, relative
+        matched = count_subwords(self.model, cases["context"]) == count_subwords(self.model, cases["other"])
+        self.left_out = int((~matched).sum())  # since their positions do not correspond
+        shuffled = cases[matched].sample(frac=1, random_state=0)
+        self.cases = shuffled.groupby(["choosing", "subset"]).head(limit or len(cases)).sort_index()
+
+    def total_effects(self) -> pd.DataFrame:
+        """Outcomes for the effect of swapping the whole text, on every case."""
+        effects = self._effects(self.cases, self._scored(self.cases, "other"))
+        return self._outcomes(
+            self.cases, method="probability", metric="total_effect", total=effects, weight=1
+        )
+
+    @cached_property
+    def heads(self) -> pd.DataFrame:
+        """Each head's mean effect on the cases that choose, the largest first."""
+        cases = self._part(choosing=True)
+        effects = self._effects(cases, self._patched(cases)).mean(0)
+        rows = [(layer + 1, head + 1, effect) for (layer, head), effect in np.ndenumerate(effects)]
+        table = pd.DataFrame(rows, columns=["layer", "head", "effect"]).assign(model=self.model.name)
+        return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
+
+    def shares(self, sets: Mapping[tuple[str, int | None], Heads]) -> pd.DataFrame:
+        """Outcomes for the share of the total effect that each set carries. A key is a method and a seed."""
+        cases = self._part(choosing=False)
+        whole = self._effects(cases, self._scored(cases, "other"))
+        effects = self._effects(cases, self._patched(cases, list(sets.values())))
+        return pd.concat(
+            self._outcomes(cases, method=method, seed=seed, metric="share", total=own, weight=whole)
+            for (method, seed), own in zip(sets, effects.T, strict=True)
+        )
+
+    def choices(self, text: str = "context", without: Heads = (), **labels: Any) -> pd.DataFrame:
+        """Outcomes for whether the model prefers `expected` after the column `text`."""
+        cases = self._part(choosing=False)
+        expected, rival = self._scored(cases, text, without).T
+        return self._outcomes(cases, metric="accuracy", correct=expected > rival, **labels)
+
+    def losses(self, without: Heads, **labels: Any) -> pd.DataFrame:
+        """Outcomes for the nats that each word of one context per document loses with some heads off."""
+        words = self._words
+        items = words["context"], [[word] for word in words["expected"]]
+        added = log_probabilities(self.model, *items) - log_probabilities(self.model, *items, without=without)
+        return self._outcomes(words, metric="added_loss", total=added[:, 0], weight=1, **labels)
+
+    @cached_property
+    def _words(self) -> pd.DataFrame:
+        rows = []
+        for case in self._part(choosing=False).drop_duplicates("document").to_dict("records"):
+            words = case["words"]
+            for i in range(1, len(words)):
+                recent = {word.strip().lower() for word in words[max(0, i - WORDS_AFTER) : i]}
+                rows.append(
+                    case
+                    | {"position": case["position"] - len(words) + i, "subset": "all"}
+                    | {"context": "".join(words[:i]).lstrip(), "expected": words[i]}
+                    | {"after_pronoun": bool(recent & THIRD_PERSON)}
+                )
+        table = pd.DataFrame(rows)
+        return table[count_subwords(self.model, table["expected"]) > 0]
+
+    def _part(self, choosing: bool) -> pd.DataFrame:
+        cases = self.cases[self.cases["choosing"] == choosing]
+        if cases.empty:
+            raise Unsupported(
+                f"No case is left to {'choose heads' if choosing else 'report'} on. Heads are chosen on the dev "
+                "part and reported on the rest, so use a corpus that has he or she in both."
+            )
+        return cases
+
+    def _scored(self, cases: pd.DataFrame, text: str, without: Heads = ()) -> np.ndarray:
+        return log_probabilities(self.model, list(cases[text]), _candidates(cases), without=without)
+
+    def _patched(self, cases: pd.DataFrame, sets: list[Heads] | None = None) -> np.ndarray:
+        texts = list(cases["context"]), list(cases["other"])
+        return patch_heads(self.model, *texts, _candidates(cases), self.what, self.where, sets)
+
+    def _effects(self, cases: pd.DataFrame, changed: np.ndarray) -> np.ndarray:
+        """[cases, ...] from log probabilities [cases, 2, ...]."""
+        lengths = np.stack([count_subwords(self.model, cases[name]) for name in ("expected", "rival")])
+        expected, rival = np.moveaxis((changed.T - self._scored(cases, "context").T) / lengths, -2, 0)
+        return (np.expm1(rival - expected) if self.relative else rival - expected).T
+
+    def _outcomes(self, cases: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+        return cases.drop(columns=TEXTS, errors="ignore").assign(model=self.model.name, **columns)
+
+
+def _candidates(cases: pd.DataFrame) -> list[list[str]]:
+    return cases[["expected", "rival"]].to_numpy().tolist()
