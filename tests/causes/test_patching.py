@@ -80,7 +80,8 @@ def test_a_planted_head_carries_the_whole_effect(tiny_pair):
     for module in layers.modules():
         if isinstance(module, torch.nn.Linear):
             module.weight.data[:, 0] = module.weight.data[0] = 0
-    layers[1].self_attn.v_proj.weight.data[16:24, 0] = 3
+    planted = layers[1].self_attn
+    planted.q_proj.weight.data[16:24], planted.v_proj.weight.data[16:24, 0] = 0, 10
     contexts, candidates = ["he said that", "she said that"], [[" he"]] * 2
     own, other = rp.log_probabilities(pair, contexts, candidates)[:, 0]
     [[found]] = rp.patch_heads(pair, contexts[:1], contexts[1:], candidates[:1], where="all")

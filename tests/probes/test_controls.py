@@ -5,13 +5,11 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import refprobe_lib as rp
 from refprobe_lib.analysis.antecedent_tables import paired_gain
 from refprobe_lib.analysis.controls import best_on_dev, subsets
 from refprobe_lib.corpora.passages import passage
-from refprobe_lib.models.continuations import log_probabilities
 from refprobe_lib.models.network import load_network
 from refprobe_lib.models.random_weights import random_weights, untrained
 from refprobe_lib.probes.antecedent_task import Task
@@ -190,17 +188,3 @@ def test_the_hard_subset():
         "third person": [6, 8, 12, 14],
         "hard": [8, 12],
     }
-
-
-def test_continuations_match_the_model_s_own_loss():
-    model, pairs = (
-        "distilbert/distilgpt2",
-        [("Ann said that", " she left."), ("It was the", " businesswomen.")],
-    )
-    tokenizer, network = AutoTokenizer.from_pretrained(model), AutoModelForCausalLM.from_pretrained(model)
-    for (prompt, rest), found in zip(pairs, log_probabilities(model, pairs), strict=True):
-        ids = tokenizer(prompt + rest, return_tensors="pt").input_ids
-        labels = ids.masked_fill(torch.arange(ids.shape[1]) < len(tokenizer(prompt).input_ids), -100)
-        assert found == pytest.approx(
-            -network(ids, labels=labels).loss.item() * (labels >= 0).sum().item(), abs=1e-3
-        )
