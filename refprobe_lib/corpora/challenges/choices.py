@@ -1,6 +1,7 @@
 """An item as a gap in a text with two ways to fill it, which is what a language model can score."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ AFTER_AN_OBJECT = re.compile(
     r"""an? | the | this | that | these | those | some | any | no | not | his | her | their | my | your | it | s?he
     | I | they | we | you | and | but | or | so | as | if | because | since | while | when | where | why | how | what
     | who | whether | until | to | for | with | without | from | about | of | in | into | on | at | by | after
-    | before | over | up | down | out | off | away | through | during | again | well | there | was | is | had""",
+    | before | over | up | down | out | off | away | through | during | again | well | there | was | is | had | back | upon""",
     re.VERBOSE,
 )
 # These begin a candidate with a capital only because they begin a sentence.
@@ -28,22 +29,31 @@ class Choice(NamedTuple):
     after: str
 
 
-def choice_of(item: Item) -> Choice:
+def choices_of(items: Sequence[Item]) -> list[Choice]:
     """The fillers are candidates a and b, or what the good and the bad sentence do not share."""
-    if isinstance(item, SentencePair):
-        return _difference(item.text, item.bad)
-    assert isinstance(item, PronounItem)
+    parts = [_around(item) for item in items if isinstance(item, PronounItem)]
+    # Where a set has the same sentence with "his" or "him", that says which of them "her" stands for.
+    owning = {(before, after): form in POSSESSIVES for before, form, after in parts if form != "her"}
+
+    def choice(item: Item) -> Choice:
+        if isinstance(item, SentencePair):
+            return _difference(item.text, item.bad)
+        assert isinstance(item, PronounItem)
+        before, form, after = _around(item)
+        owns = owning.get((before, after), _seems_to_own(after)) if form == "her" else form in POSSESSIVES
+        space = before[len(before.rstrip()) :]
+        fillers = tuple(space + _cased(name, item.position in item.sentence_starts) for name in item.names)
+        return Choice(before.rstrip(), fillers, "'s" * owns + after)
+
+    return [choice(item) for item in items]
+
+
+def _around(item: PronounItem) -> tuple[str, str, str]:
     start, end = item.spans[0]
-    before, after = item.text[:start].rstrip(), item.text[end:]
-    space = item.text[len(before) : start]
-    fillers = tuple(space + _cased(name, item.position in item.sentence_starts) for name in item.names)
-    return Choice(before, fillers, "'s" * is_possessive(item.text[start:end], after) + after)
+    return item.text[:start], item.text[start:end].lower(), item.text[end:]
 
 
-def is_possessive(pronoun: str, after: str) -> bool:
-    """Whether an English pronoun is one, going by the next word where the form does not say."""
-    if pronoun.lower() != "her":
-        return pronoun.lower() in POSSESSIVES
+def _seems_to_own(after: str) -> bool:
     following = re.match(r"\s+[`\"“‘]*([\w-]+)", after)
     return following is not None and not AFTER_AN_OBJECT.fullmatch(following[1])
 

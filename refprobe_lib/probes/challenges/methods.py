@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from refprobe_lib.corpora.challenges.choices import choice_of
+from refprobe_lib.corpora.challenges.choices import choices_of
 from refprobe_lib.corpora.challenges.items import Item, PronounItem
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import RefprobeError
@@ -44,7 +44,7 @@ def closeness(item: PronounItem) -> list[float]:
 
 def by_probability(model: Model, items: Sequence[Item]) -> np.ndarray:
     """A causal model scores each filler and all that follows it. An encoder scores it between both sides."""
-    choices = [choice_of(item) for item in items]
+    choices = choices_of(items)
     contexts = [choice.before for choice in choices]
     if traits(model).causal:
         endings = [[filler + choice.after for filler in choice.fillers] for choice in choices]
@@ -54,7 +54,7 @@ def by_probability(model: Model, items: Sequence[Item]) -> np.ndarray:
 
 
 def check_lengths(model: Model, items: Sequence[Item]) -> None:
-    context, choices = traits(model).context, map(choice_of, items)
+    context, choices = traits(model).context, choices_of(items)
     texts = [
         (item.id, choice.before + filler + choice.after)
         for item, choice in zip(items, choices, strict=True)
