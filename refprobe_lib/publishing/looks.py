@@ -109,12 +109,14 @@ def stored(spec: dict[str, Any]) -> dict[str, Any]:
         json.dumps(spec),
     )
     spec = json.loads(text)
+    # On JupyterLab's usual canvas, INK would be black in the dark theme too.
+    spec["usermeta"] = spec.get("usermeta", {}) | {"embedOptions": {"renderer": "svg"}}
     faceted = {"row", "column", "facet"} & spec.get("encoding", {}).keys()
     if ("mark" in spec or "layer" in spec) and not faceted and spec.get("width", "container") == "container":
         # JupyterLab redraws a chart of width "container" without end, so only the book's draw.js sets that.
         autosize = {"type": "fit-x", "contains": "padding", "resize": True}
         spec |= {"width": _WIDTH_IN_JUPYTER, "autosize": autosize}
-        spec["usermeta"] = spec.get("usermeta", {}) | {"fillsPage": True}
+        spec["usermeta"]["fillsPage"] = True
     if title := spec.get("title"):
         spec["title"] = title = title if isinstance(title, dict) else {"text": title}
         for part, letters in (("text", _TITLE_LETTERS), ("subtitle", _TITLE_LETTERS + 20)):

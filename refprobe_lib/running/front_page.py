@@ -1,32 +1,77 @@
-"""The front page's findings, taken from the chapters as this edition ran them."""
+"""The front page's answer, passage and findings, taken from the chapters as this edition ran them."""
 
 import re
+from functools import cache
 from typing import Any
 
-from refprobe_lib.publishing import notebooks, results
+from refprobe_lib.publishing import name, notebooks, plain, results
 from refprobe_lib.publishing.notebooks import Notebook
-from refprobe_lib.publishing.prose import plain
+from refprobe_lib.running.chapter_page import headings, outdated
 from refprobe_lib.running.project import Project
 from refprobe_lib.running.web import chart_html
 
-MARKER = "<!-- findings -->"
-# A reader should have the answer in a minute. A book that lacks one of these shows all its chapters.
-MAIN_CHAPTERS = ("controls", "distractors", "architectures", "event_probes", "scorecard")
+# The book's argument: it can be read out, it is used, and it shows in behaviour.
+ANSWER = ("controls", "attention", "causes", "challenges")
+PASSAGE = ("attention", "antecedents")
 ALL_SYNTHETIC = """:::{warning}
 This edition ran on synthetic text, generated from a grammar. Its numbers show how the methods work and say
 nothing about real language. The published edition has the results on real corpora.
 :::"""
 
 
-def findings(project: Project) -> str:
-    """Markdown: each main chapter's title, its first finding and what that rests on, with one chart."""
-    pages = {chapter: notebooks.read(project.published(chapter)) for chapter in project.chapters()}
+def answer(project: Project) -> str:
+    """Markdown: the bold lead of each main chapter's first finding, with a link to its evidence."""
+    pages = _pages(project)
     corpora = [corpus for page in pages.values() for corpus in _corpora(page)]
     synthetic = bool(corpora) and all(corpus["synthetic"] for corpus in corpora)
-    main = [chapter for chapter in MAIN_CHAPTERS if chapter in pages]
-    chosen = main if len(main) == len(MAIN_CHAPTERS) else list(pages)
-    sections = [_section(chapter, pages[chapter], with_chart=chapter == chosen[0]) for chapter in chosen]
-    return "\n\n".join([ALL_SYNTHETIC * synthetic, *sections]).strip() or "No chapter has been run yet."
+    sentences = [
+        f"- {lead[1].rstrip('.,:')}. [The evidence]({_link(chapter, pages[chapter])})"
+        for chapter in ANSWER
+        if chapter in pages and (lead := re.match(r"\s*\*\*(.+?)\*\*", _finding(pages[chapter])))
+    ]
+    listed = "\n".join([":::{admonition} The answer in short\n:class: answer", *sentences, ":::"])
+    return f"{ALL_SYNTHETIC * synthetic}\n\n{listed * bool(sentences)}"
+
+
+def passage(project: Project) -> str:
+    """The first passage that a reader can pick pronouns in."""
+    pages = _pages(project)
+    for chapter in [chapter for chapter in PASSAGE if chapter in pages]:
+        for output in results.outputs_of(pages[chapter]):
+            spec = output.get("data", {}).get(results.CHART, {})
+            if any(parameter["name"] == "picked" for parameter in spec.get("params", [])):
+                return chart_html(spec)
+    return ""
+
+
+def findings(project: Project) -> str:
+    """Markdown: each chapter's first finding and what it rests on. The main ones come first, with charts.
+
+    Beside chapters that have been run with today's code, outdated ones get only a link.
+    """
+    pages = {chapter: page for chapter, page in _pages(project).items() if _finding(page)}
+    main = [chapter for chapter in ANSWER if chapter in pages] or list(pages)[:1]
+    others = [chapter for chapter in pages if chapter not in main]
+    old = [chapter for chapter in pages if outdated(project.root, chapter)]
+    waiting = [chapter for chapter in others if chapter in old] * (len(old) < len(pages))
+    sections = [
+        _section(chapter, pages[chapter], with_chart=chapter in main, old=chapter in old)
+        for chapter in main + others
+        if chapter not in waiting
+    ]
+    if waiting:
+        sections += [
+            "### From an earlier run",
+            "These chapters show the results of earlier code. Where they differ from the above, trust the above.",
+            "\n".join(f"- [{_title(chapter, pages[chapter])}](chapters/{chapter}.ipynb)" for chapter in waiting),
+        ]
+    return "\n\n".join(sections) or "No chapter has been run yet."
+
+
+@cache
+def _pages(project: Project) -> dict[str, Notebook]:
+    read = {chapter: notebooks.read_if_whole(project.published(chapter)) for chapter in project.chapters()}
+    return {chapter: page for chapter, page in read.items() if page}
 
 
 def _corpora(page: Notebook) -> list[dict[str, Any]]:
@@ -34,19 +79,35 @@ def _corpora(page: Notebook) -> list[dict[str, Any]]:
     return report["provenance"]["corpora"] if report else []
 
 
-def _section(chapter: str, page: Notebook, with_chart: bool) -> str:
-    outputs = list(results.outputs_of(page))
-    # A link that works from a chapter needs the chapters' folder in front of it here.
-    said = [
-        re.sub(r"\]\((?![a-z]+:|#|/)", "](chapters/", output["data"]["text/markdown"])
-        for output in results.marked(outputs, "finding")
-    ]
-    drawn = [chart_html(output["data"][results.CHART]) for output in results.marked(outputs, "headline")]
-    if not said and not drawn:
-        return ""
+def _finding(page: Notebook) -> str:
+    said = [output["data"]["text/markdown"] for output in results.marked(results.outputs_of(page), "finding")]
+    # A link that works from a chapter needs another start here.
+    return re.sub(r"\]\((?![a-z]+:|#|/)", "](chapters/", "".join(said[:1])).replace("chapters/../book/", "")
+
+
+def _title(chapter: str, page: Notebook) -> str:
     prose = "\n".join(cell.source for cell in page.cells if cell.cell_type == "markdown")
-    title = next(iter(re.findall(r"^# +(.+)", prose, re.M)), plain(chapter))
-    names = [plain(corpus["corpus"]) + " (synthetic)" * corpus["synthetic"] for corpus in _corpora(page)]
-    basis = f"Run on {', '.join(dict.fromkeys(names))}. " * bool(names)
-    source = f":::{{container}} basis\n{basis}[Read the chapter](chapters/{chapter}.ipynb).\n:::"
-    return "\n\n".join([f"### {title}", *said[:1], *drawn[:with_chart], source])
+    return next(iter(headings(prose).values()), plain(chapter))
+
+
+def _link(chapter: str, page: Notebook) -> str:
+    """To the section that holds the chapter's headline chart."""
+    anchors: list[str] = []
+    for cell in page.cells:
+        anchors += headings(cell.source) if cell.cell_type == "markdown" else []
+        if anchors[1:] and any(results.marked(cell.get("outputs", []), "headline")):
+            return f"chapters/{chapter}.ipynb#{anchors[-1]}"
+    return f"chapters/{chapter}.ipynb"
+
+
+def _section(chapter: str, page: Notebook, with_chart: bool, old: bool) -> str:
+    marked = list(results.marked(results.outputs_of(page), "headline"))
+    drawn = [chart_html(output["data"][results.CHART]) for output in marked[:with_chart]]
+    names = [
+        name(corpus["corpus"]).removesuffix(" (synthetic)") + " (synthetic)" * corpus["synthetic"]
+        for corpus in _corpora(page)
+    ]
+    basis = f"Run on {', '.join(dict.fromkeys(names))}{', by earlier code' * old}. " * bool(names)
+    chart = f"[See its chart]({_link(chapter, page)}). " * bool(marked and not drawn)
+    source = f":::{{container}} basis\n{basis}{chart}[Read the chapter](chapters/{chapter}.ipynb).\n:::"
+    return "\n\n".join([f"### {_title(chapter, page)}", _finding(page), *drawn, source])

@@ -6,7 +6,6 @@ from refprobe_lib.publishing import notebooks
 from refprobe_lib.publishing.prose import plain
 from refprobe_lib.running.project import Project
 
-MARKER = "<!-- parameters -->"
 VALUE = re.compile(r"""(`[^`]+`|"[^"]*"|\[".*?"\]|\{".*?\})""")
 
 
@@ -14,7 +13,7 @@ def tables(project: Project) -> str:
     """Markdown: for each chapter, its parameters' defaults and the comments above them."""
     sections = []
     for chapter in project.chapters():
-        notebook = notebooks.read(project.published(chapter))
+        notebook = notebooks.read(project.source(chapter))
         source = next((cell.source for cell in notebook.cells if notebooks.tagged(cell, "parameters")), "")
         comments = {name: text for text, name in re.findall(r"^((?:#.*\n)+)(\w+)", source, re.M)}
         rows, meaning = [], ""

@@ -35,6 +35,7 @@ def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
             toc["parts"].append({"caption": "Drafts", "chapters": drafts})
         (copy / "_toc.yml").write_text(yaml.safe_dump(toc), "utf-8")
         shutil.copytree(project.root / "book", copy / "book", ignore=shutil.ignore_patterns("chapters", ".*"))
+        shutil.copytree(project.root / "notebooks", copy / "notebooks", ignore=_all_but_notebooks)
         (copy / "book/chapters").mkdir()
         for chapter, page in pages.items():
             notebooks.write(Project(copy).published(chapter), page)
@@ -53,6 +54,10 @@ def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
             shutil.rmtree(site, ignore_errors=True)
             shutil.move(copy / "_build/html", site)
     return site / "index.html"
+
+
+def _all_but_notebooks(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not name.endswith(".ipynb")]
 
 
 def _complaints(log: str, copy: Path) -> str:

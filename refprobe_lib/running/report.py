@@ -34,7 +34,7 @@ def write(path: Path, notebook: Notebook) -> None:
     body = "\n".join(parts)
     title = next(iter(re.findall(r"<h1>([^<]*)", body)), escape(path.stem))
     styles = "".join((web.STATIC / name).read_text("utf-8") for name in ("report.css", "outputs.css"))
-    scripts = [FOLLOW_THE_SYSTEM]
+    scripts = [FOLLOW_THE_SYSTEM, (web.STATIC / "tables.js").read_text("utf-8")]
     if 'class="chart"' in body:
         versions = cache.key(cache.code_version("running.web"), *map(metadata.version, web.DRAWN_BY))
         scripts += [

@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -76,7 +77,8 @@ def start_book(book):
         for name in ("_config.yml", "book/index.md", "book/references.bib"):
             shutil.copy(book.root / name, root / name)
         (root / "book/manual").mkdir()
-        manual = ["book/manual/running", "book/manual/your_own"]  # the front page links to these
+        linked = re.findall(r"\]\(([\w/]+)\.md", (root / "book/index.md").read_text("utf-8"))
+        manual = [f"book/{page}" for page in dict.fromkeys(linked)]
         for page in manual:
             (root / f"{page}.md").write_text("# A page\n")
         (root / "book/editions.yml").write_text(editions)

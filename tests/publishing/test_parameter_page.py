@@ -9,7 +9,7 @@ from refprobe_lib.running.project import Project
 def test_values_come_out_as_code_that_can_be_pasted(book, write_notebook, tmp_path):
     book.copy_to(tmp_path)
     source = '# Such as {"a": ["b"]},\n# or "<i>".\nmark = "`x` | </td> $y$"'
-    write_notebook(tmp_path / "book/chapters/corpora.ipynb", (source, "parameters"))
+    write_notebook(tmp_path / "notebooks/corpora.ipynb", (source, "parameters"))
     tokens = MarkdownIt().enable("table").parse(parameter_page.tables(Project(tmp_path)))
     name, meaning, default = [token.children for token in tokens if token.type == "inline"][4:7]
     assert [part.content for part in name + default] == ["mark", "'`x` | </td> $y$'"]

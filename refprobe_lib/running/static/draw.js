@@ -1,45 +1,63 @@
 // Draws each stored Vega-Lite spec, and again when the theme or the page's width changes.
 document.addEventListener("DOMContentLoaded", () => {
   const NARROW = 520;
-  const LETTER = 6.6; // pixels, about, in a 12-pixel label
+  const LETTER = 7; // pixels, about, in a 12-pixel label
+  const REACH = 24; // how many pixels from a mark a finger may land
 
-  // On a phone, labels fold onto several lines, and legends and panels onto fewer columns.
+  // Labels fold onto more lines and are never cut, since two cut labels can look alike.
+  const folding = (letters) => `(.{1,${letters}}(?= |$)|[^ ]{1,${letters}}) *`;
+  const fold = (text, letters) => String(text).match(new RegExp(folding(letters), "g"))?.map((line) => line.trim()) ?? [""];
+  const folded = (letters) => `slice(split(replace(datum.label + '', regexp('${folding(letters)}', 'g'), '$1\\n'), '\\n'), 0, -1)`;
+
   function fit(spec, width) {
-    if (spec.usermeta?.fillsPage) spec.width = width;
+    const narrow = width < NARROW;
+    const letters = narrow ? 17 : 34;
     const config = (spec.config ??= {});
+    const series = [];
+    const rows = [];
+    if (spec.usermeta?.fillsPage) spec.width = width;
+    if (spec.facet?.field && narrow) spec.columns = 1;
+    spec.autosize = { ...spec.autosize, resize: true }; // another option may need more room
     config.padding ??= { left: 2, top: 5, right: 14, bottom: 5 }; // room for the last tick's label
-    const labels = [];
-    JSON.stringify(spec, (key, value) => {
-      if (key === "color" && Array.isArray(value?.scale?.domain)) labels.push(...value.scale.domain);
-      if (key === "x" && typeof value?.title === "string" && width < NARROW) {
-        value.title = value.title.match(/(.{1,30}|\S+)(?= |$)/g)?.map((line) => line.trim());
-      }
+    const { datasets, ...drawn } = spec;
+    JSON.stringify(drawn, (key, value) => {
+      if (key === "color" && Array.isArray(value?.scale?.domain)) series.push(...value.scale.domain);
+      if (key === "y" && Array.isArray(value?.sort)) rows.push(...value.sort);
+      if (key === "x" && typeof value?.title === "string") value.title = fold(value.title, narrow ? 26 : 60);
+      if (key === "y" && typeof value?.title === "string") value.title = fold(value.title, 36);
       return value;
     });
-    const entry = 30 + LETTER * Math.max(12, ...labels.map((label) => String(label).length));
-    const room = width < NARROW ? width - 110 : width - 200;
-    config.legend = { ...config.legend, columns: Math.max(1, Math.min(4, Math.floor(room / entry))), labelLimit: room - 20 };
-    if (width < NARROW) {
-      if (spec.facet?.field) spec.columns = 1;
-      const folded = "split(replace(datum.label + '', regexp('(.{1,18}|[^ ]+)( +|$)', 'g'), '$1\\n'), '\\n')";
-      config.axisYDiscrete = {
-        labelExpr: `slice(${folded}, 0, -1)`,
-        labelFontSize: 11,
-        labelLineHeight: 11,
-        labelLimit: 130,
-        labelOffset: { expr: `-5.5 * (length(${folded}) - 2)` },
-        ...config.axisYDiscrete,
-      };
-      config.axisQuantitative = { ...config.axisQuantitative, tickCount: 4 };
+    const longest = (labels) => Math.max(8, ...labels.map((label) => String(label).length));
+    const room = width - 30 - LETTER * Math.min(letters, longest(rows)); // a legend starts under the plot
+    const entry = 30 + LETTER * longest(series);
+    config.legend = { ...config.legend, columns: Math.max(1, Math.min(4, Math.floor(room / entry))), labelLimit: 0 };
+    if (entry > room) {
+      JSON.stringify(drawn, (key, value) => {
+        if (["color", "shape", "strokeDash"].includes(key) && value?.field && value.legend !== null) {
+          value.legend = { labelExpr: folded(Math.floor((room - 30) / LETTER)), ...value.legend };
+        }
+        return value;
+      });
     }
+    config.axisYDiscrete = {
+      labelExpr: folded(letters),
+      labelFontSize: narrow ? 11 : 12,
+      labelLineHeight: 12,
+      labelLimit: 0,
+      labelOffset: { expr: `-6 * (length(${folded(letters)}) - 1)` },
+      ...config.axisYDiscrete,
+    };
+    if (spec.height?.step) spec.height.step = Math.max(spec.height.step, ...rows.map((row) => 4 + 12 * fold(row, letters).length));
+    if (narrow) config.axisQuantitative = { ...config.axisQuantitative, tickCount: 4 };
     return spec;
   }
 
   // Panels cannot follow the page's width by themselves. They narrow, then shrink a little, then scroll.
-  async function squeeze(figure, width) {
+  async function squeeze(figure) {
     const { view, vgSpec } = figure.result;
+    await view.resize().runAsync();
     const svg = figure.querySelector("svg.marks");
-    const excess = () => svg.width.baseVal.value - width;
+    const excess = () => svg.width.baseVal.value - figure.clientWidth;
     const panel = vgSpec.signals?.map((signal) => signal.name).find((name) => /^child_?width$/i.test(name));
     if (panel && excess() > 0) {
       const panels = [...svg.querySelectorAll(".role-scope > g")];
@@ -47,34 +65,85 @@ document.addEventListener("DOMContentLoaded", () => {
       await view.signal(panel, Math.max(110, view.signal(panel) - excess() / columns)).runAsync();
       await view.resize().runAsync();
     }
-    svg.classList.toggle("shrunk", excess() > 0 && excess() < 0.4 * width);
+    svg.classList.toggle("shrunk", excess() > 0 && excess() < 0.4 * figure.clientWidth);
+  }
+
+  const specOf = (figure) => JSON.parse(figure.querySelector("script").textContent);
+  const menusOf = (element) => [...element.querySelectorAll("select")];
+
+  async function embed(element, spec, choices, options) {
+    const result = await vegaEmbed(element, spec, { renderer: "svg", actions: false, ...options });
+    menusOf(element).forEach((menu, place) => {
+      menu.autocomplete = "off"; // or Back would restore the menu and not the chart
+      if (place in choices && menu.selectedIndex !== choices[place]) {
+        menu.selectedIndex = choices[place];
+        menu.dispatchEvent(new Event("change"));
+      }
+    });
+    await result.view.runAsync();
+    return result;
+  }
+
+  function formatTooltip(value, escape) {
+    if (typeof value !== "object") return escape(value);
+    const known = Object.entries(value).filter(([, cell]) => !["null", "NaN", "undefined"].includes(String(cell)));
+    const rows = known.map(([key, cell]) => `<tr><td class="key">${escape(key)}</td><td class="value">${escape(cell)}</td></tr>`);
+    return `<table>${rows.join("")}</table>`;
   }
 
   async function draw(figure) {
     const dark = document.documentElement.dataset.theme === "dark";
-    const width = figure.clientWidth;
-    const look = `${dark} ${width}`;
-    if (!width || look === figure.look) return;
+    const look = `${dark} ${figure.clientWidth}`;
+    if (!figure.clientWidth || look === figure.look) return;
     figure.look = look;
-    const spec = fit(JSON.parse(figure.querySelector("script").textContent), width);
-    // What the reader has chosen survives the redrawing.
-    for (const param of spec.params ?? []) {
-      if (figure.result && param.bind && !param.select) param.value = figure.result.view.signal(param.name);
-    }
+    const choices = menusOf(figure).map((menu) => menu.selectedIndex);
+    const tooltip = { theme: dark ? "dark" : "light", formatTooltip };
     figure.result?.finalize();
-    figure.result = await vegaEmbed(figure.querySelector(".drawing"), spec, {
-      renderer: "svg",
-      tooltip: { theme: dark ? "dark" : "light" },
-      actions: { export: true, source: false, compiled: false, editor: false },
-    });
-    await squeeze(figure, width);
+    figure.result = await embed(figure.querySelector(".drawing"), fit(specOf(figure), figure.clientWidth), choices, { tooltip });
+    await squeeze(figure);
     figure.dataset.drawn = look;
   }
 
+  // A picture leaves the page behind, so it is drawn anew, on white, with its title and the chosen options.
+  async function save(figure, format) {
+    const [title, subtitle] = ["strong", "span"].map((tag) => figure.querySelector(`figcaption ${tag}`)?.textContent);
+    const menus = menusOf(figure);
+    const chosen = menus.map((menu) => `${menu.previousElementSibling.textContent.trim()}: ${menu.selectedOptions[0].text}`);
+    const spec = fit(JSON.parse(JSON.stringify(specOf(figure)).replaceAll('"currentColor"', '"#222832"')), 720);
+    const below = [subtitle, chosen.join(". ")].filter(Boolean).flatMap((line) => fold(line, 95));
+    Object.assign(spec, { background: "white", padding: 12, title: { text: fold(title ?? "", 72), subtitle: below } });
+    const result = await embed(document.createElement("div"), spec, menus.map((menu) => menu.selectedIndex));
+    const link = document.createElement("a");
+    link.href = await result.view.toImageURL(format, format === "png" ? 2 : 1);
+    link.download = `${(title ?? "chart").replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 60)}.${format}`;
+    link.click();
+    result.finalize();
+  }
+
+  // A finger cannot hover, so a tap shows the values of the nearest mark, and a tap elsewhere hides them.
+  document.addEventListener("click", (event) => {
+    const figure = event.target.closest?.("svg.marks")?.closest("figure.chart");
+    let [nearest, least] = [null, REACH];
+    for (const mark of figure?.querySelectorAll(".role-mark > *") ?? []) {
+      const box = mark.getBoundingClientRect();
+      const gap = (at, from, to) => Math.max(from - at, 0, at - to);
+      const distance = Math.hypot(gap(event.clientX, box.left, box.right), gap(event.clientY, box.top, box.bottom));
+      if (mark.__data__?.tooltip && distance <= least) [nearest, least] = [mark.__data__, distance];
+    }
+    if (nearest) figure.result.view.tooltip()(null, event, nearest, nearest.tooltip);
+    else document.getElementById("vg-tooltip-element")?.classList.remove("visible");
+  });
+
   for (const figure of document.querySelectorAll("figure.chart")) {
     let queue = Promise.resolve();
-    const redraw = () => (queue = queue.then(() => draw(figure)).catch(console.error));
-    new ResizeObserver(redraw).observe(figure);
-    new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+    const later = (work) => () => (queue = queue.then(() => work(figure)).catch(console.error));
+    new ResizeObserver(later(draw)).observe(figure);
+    new MutationObserver(later(draw)).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+    figure.addEventListener("change", later(squeeze));
+    const buttons = figure.appendChild(Object.assign(document.createElement("div"), { className: "save" }));
+    for (const format of ["png", "svg"]) {
+      const button = { textContent: `Save as ${format.toUpperCase()}`, onclick: later(() => save(figure, format)) };
+      buttons.append(Object.assign(document.createElement("button"), button));
+    }
   }
 });
