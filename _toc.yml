@@ -2,22 +2,24 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: Pronouns and entities
+  - caption: Can it be read out? Pronouns
     chapters:
       - file: book/chapters/corpora
       - file: book/chapters/antecedents
+      - file: book/chapters/controls
       - file: book/chapters/agreement
       - file: book/chapters/distractors
       - file: book/chapters/entities
       - file: book/chapters/architectures
-  - caption: Events
+  - caption: Can it be read out? Events
     chapters:
       - file: book/chapters/event_coreference
       - file: book/chapters/event_probes
-  - caption: Past the papers
+  - caption: Is it used?
     chapters:
-      - file: book/chapters/controls
       - file: book/chapters/interventions
+  - caption: Taking stock
+    chapters:
       - file: book/chapters/your_own
       - file: book/chapters/scorecard
   - caption: Manual
@@ -37,4 +39,8 @@ parts:
       - file: book/manual/departures
       - file: book/manual/limits
       - file: book/manual/speed
+  - caption: Look it up
+    chapters:
+      - file: book/glossary
+      - file: book/papers
       - file: book/references

@@ -56,7 +56,8 @@ def _ran_with(page: Notebook) -> str:
     told = [
         f"{plain(key.replace('_', ' '))}: **{_in_words(value)}**"
         for key, value in (report["provenance"]["parameters"] if report else {}).items()
-        if value not in (None, "", [], {}) and (key in ("corpus", "model", "models") or value != defaults.get(key))
+        if value not in (None, "", [], {})
+        and (key in ("corpus", "model", "models") or value != defaults.get(key))
     ]
     return f"This page ran with {'; '.join(told)}." if told else ""
 

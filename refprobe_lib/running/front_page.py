@@ -63,7 +63,9 @@ def findings(project: Project) -> str:
         sections += [
             "### From an earlier run",
             "These chapters show the results of earlier code. Where they differ from the above, trust the above.",
-            "\n".join(f"- [{_title(chapter, pages[chapter])}](chapters/{chapter}.ipynb)" for chapter in waiting),
+            "\n".join(
+                f"- [{_title(chapter, pages[chapter])}](chapters/{chapter}.ipynb)" for chapter in waiting
+            ),
         ]
     return "\n\n".join(sections) or "No chapter has been run yet."
 

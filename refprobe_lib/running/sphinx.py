@@ -78,7 +78,12 @@ def _write_sections(app: Any, failure: Exception | None) -> None:
     for name in sorted(app.env.found_docs):
         for section in app.env.get_doctree(name).findall(nodes.section):
             own = [part for part in section.children if not isinstance(part, nodes.section)]
-            prose = [node for part in own for node in part.findall(nodes.Element) if node.tagname in ("title", "paragraph")]
+            prose = [
+                node
+                for part in own
+                for node in part.findall(nodes.Element)
+                if node.tagname in ("title", "paragraph")
+            ]
             text = " ".join(" ".join(node.astext() for node in prose).split())
             found = {"anchor": section["ids"][0], "title": section[0].astext(), "text": text}
             pages.setdefault(f"{name}.html", []).append(found)
