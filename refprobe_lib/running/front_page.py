@@ -62,7 +62,7 @@ def findings(project: Project) -> str:
     if waiting:
         sections += [
             "### From an earlier run",
-            "These chapters show the results of earlier code. Where they differ from the above, trust the above.",
+            "These chapters have not been run again since their methods and floors changed.",
             "\n".join(
                 f"- [{_title(chapter, pages[chapter])}](chapters/{chapter}.ipynb)" for chapter in waiting
             ),
