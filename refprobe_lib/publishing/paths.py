@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from refprobe_lib.corpora.catalogue import CATALOGUE
+from refprobe_lib.corpora.reading.catalogue import CATALOGUE
 from refprobe_lib.errors import RefprobeError
 
 # Where a wheel puts the book's files. In a clone they are one folder up.
