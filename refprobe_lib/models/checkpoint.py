@@ -94,7 +94,9 @@ def tokenizer_digest(tokenizer: Any) -> str:
 def _part(network: Any, head: Head) -> Any:
     """The network that reads a text: of an encoder-decoder, the encoder."""
     base = network.base_model
-    if not (network.config.is_encoder_decoder or hasattr(base, "encoder") and hasattr(base, "decoder")):
+    # An encoder that was saved alone is loaded with a random decoder, and its settings deny having one.
+    has_both = hasattr(base, "decoder") and hasattr(getattr(base, "encoder", None), "base_model")
+    if not (network.config.is_encoder_decoder or has_both):
         return network if head else base
     if head:
         raise Unsupported("An encoder-decoder gives no probabilities here. Give a causal or a masked model.")

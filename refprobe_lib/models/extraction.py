@@ -93,13 +93,11 @@ def choose_layers(layers: Layers, depth: int, model: str) -> list[int]:
         asked: list[Any] = {"last": [depth], "all": list(range(depth + 1))}.get(layers, [layers])
     else:
         asked = list(layers) if isinstance(layers, Iterable) else [layers]
-    if not asked or not all(
-        isinstance(layer, Integral) and -depth - 1 <= int(layer) <= depth for layer in asked
-    ):
-        raise RefprobeError(
-            f"layers is {layers!r}, but {model} has layers 0 to {depth}. "
-            "Give 'last', 'all' or a list of those."
-        )
+    has = f"{model} has layers 0 to {depth}"
+    if not asked or not all(isinstance(layer, Integral) for layer in asked):
+        raise RefprobeError(f"{has}, and {layers!r} names none. Give 'last', 'all' or their numbers.")
+    if absent := [layer for layer in asked if not -depth - 1 <= layer <= depth]:
+        raise RefprobeError(f"{has}, and no layer {absent[0]}. Choose among those, or 'last'.")
     return [int(layer) % (depth + 1) for layer in asked]
 
 

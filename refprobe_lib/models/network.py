@@ -42,9 +42,8 @@ def load_network(
         _warm_up(module.requires_grad_(False), trial.trial_subwords(tokenizer, traits.context), model.name)
         if traits.attends:
             use_our_attention(module)
-        if traits.packs and packing.can_pack(dtype, device):
-            for parent, name in packing.slow_layers(module):
-                setattr(parent, name, packing.faster(getattr(parent, name)))
+        if traits.packs:
+            packing.pack(module)
     example = tokenizer("a", return_special_tokens_mask=True)
     ordinary = [place for place, special in enumerate(example["special_tokens_mask"]) if not special]
     subwords = example["input_ids"]

@@ -28,6 +28,14 @@ def can_pack(dtype: torch.dtype, device: torch.device) -> bool:
     )
 
 
+def pack(network: nn.Module) -> None:
+    """Change a network, or a part of one, in place. Each layer keeps the type that it has."""
+    for parent, name in slow_layers(network):
+        layer = getattr(parent, name)
+        if all(can_pack(weight.dtype, weight.device) for weight in layer.parameters()):
+            setattr(parent, name, faster(layer))
+
+
 def slow_layers(network: nn.Module) -> Iterator[tuple[nn.Module, str]]:
     """Each layer that has a faster form, as its parent and its name there."""
     from transformers.activations import NewGELUActivation

@@ -70,8 +70,8 @@ class Passes:
             if segments is not None:
                 inputs["token_type_ids"] = pad([segments[i] for i in batch], 0)
             inputs = {name: tensor.to(self.device) for name, tensor in inputs.items()}
-            if deepest < self.traits.depth and self._blocks is not None:
-                states = self._block_inputs(self._blocks[: deepest + 1], inputs)
+            if deepest < self.traits.depth and self.blocks is not None:
+                states = self._block_inputs(self.blocks[: deepest + 1], inputs)
             else:
                 states = self._all_layers(inputs)
             # Some networks add padding of their own.
@@ -104,7 +104,7 @@ class Passes:
         return states
 
     @cached_property
-    def _blocks(self) -> list[nn.Module] | None:
+    def blocks(self) -> list[nn.Module] | None:
         """The stack of blocks whose inputs prove to be the layers' states, if there is one."""
         states = self._all_layers(self._trial)
         for module in list(self.network.modules()):
