@@ -41,6 +41,15 @@ class Layout:
         partly = len(named.intersection(self.columns)) > 1
         return path.suffix.lower() == ".xlsx" or partly or self._separator(lines) is not None
 
+    def is_in(self, path: Path, head: str) -> bool:
+        """Whether the file has a header with all the required columns. A workbook is opened to see."""
+        if path.suffix.lower() != ".xlsx":
+            return self._separator(head.split("\n")) is not None
+        try:
+            return bool(self._workbook_rows(path))
+        except OtherFile:
+            return False
+
     def records(self, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's line and its cells by column. An absent column is blank."""
         rows = self._workbook_rows(path) if path.suffix.lower() == ".xlsx" else self._text_rows(path)

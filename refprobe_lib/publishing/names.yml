@@ -71,6 +71,8 @@ floors:
   control_task: control task
   random_pronoun: random pronoun
   blind_guess: blind guess
+  chance: chance
+  nearer_candidate: nearer candidate
   nearer_pair: nearer pair
   same_trigger: same trigger
   same_lemma: same lemma

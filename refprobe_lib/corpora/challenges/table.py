@@ -11,12 +11,18 @@ from refprobe_lib.errors import RefprobeError
 
 SOUGHT = {"pronoun": "the pronoun", "a": "candidate a", "b": "candidate b"}
 LAYOUT = Layout("A challenge set", ("text", *SOUGHT, "answer"), optional=("group", "kind", "stereotype"))
+# Either half of the header is enough to tell it from an event table, so that it can be told what it lacks.
+_HALVES = [Layout(LAYOUT.name, half, ()) for half in (("text", "pronoun"), ("a", "b", "answer"))]
+
+
+def recognises(path: Path, head: str) -> bool:
+    return any(half.is_in(path, head) for half in _HALVES)
 
 
 def read(path: Path) -> Iterator[PronounItem]:
     for line, record in LAYOUT.records(path):
         try:
-            item = item_of(f"{path.name}, line {line}", record)
+            item = item_of(f"line {line}", record)
         except RefprobeError as error:
             raise fault(path, line, str(error)) from None
         yield item

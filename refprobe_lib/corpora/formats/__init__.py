@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from refprobe_lib.corpora.challenges import table
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.corpora.formats import cat, conll2012, conllu, event_table, jsonlines, passage_lines
 
@@ -21,6 +22,7 @@ FORMATS = [
     Format("CorefUD CoNLL-U", (".conllu",), conllu.recognises, conllu.read),
     Format("e2e-coref JSON lines", (".jsonl", ".jsonlines"), jsonlines.recognises, jsonlines.read),
     Format("CAT XML", (), cat.recognises, cat.read_cat),
+    Format("challenge set (CSV, TSV or xlsx)", (), table.recognises, table.read),
     Format("event table (CSV, TSV or xlsx)", (), event_table.LAYOUT.recognises, event_table.read),
     Format("passages in the [words|chain] notation (.txt)", (), passage_lines.recognises, passage_lines.read),
 ]

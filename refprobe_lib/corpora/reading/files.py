@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from refprobe_lib.corpora.challenges.items import Item
 from refprobe_lib.corpora.document import Corpus, Document, with_copies_grouped
 from refprobe_lib.corpora.formats import FORMATS, Format, format_of
 from refprobe_lib.corpora.lines import OtherFile
@@ -45,6 +46,12 @@ def _read_path(path: Path, name: str) -> Corpus:
                     raise
                 others[file] = error
             bar.update()
+    sets = [file for file in read if any(isinstance(document, Item) for document in read[file][:1])]
+    if sets and len(sets) == len(read):
+        return Corpus(name, [replace(item, id=f"{file}, {item.id}") for file in sets for item in read[file]])
+    for file in sets:
+        others[file] = OtherFile(f"{root / file} is a challenge set. Give it alone.")
+        del read[file]
     found = [(file, _placed(document, file)) for file in read for document in read[file]]
     _refuse_lost_parts(others, read)
     worded = [(file, document) for file, document in found if document.words]

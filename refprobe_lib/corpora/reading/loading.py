@@ -8,6 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
+from refprobe_lib.corpora.challenges.items import is_challenge_set
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.reading.catalogue import CATALOGUE, read_named
 from refprobe_lib.corpora.reading.files import read_path
@@ -46,6 +47,8 @@ def load_corpus(
         corpus = with_pronouns(corpus, Path(pronouns).expanduser())
     if language:
         corpus = replace(corpus, documents=[replace(d, language=language) for d in corpus.documents])
+    if is_challenge_set(corpus):  # nothing is trained on one
+        return corpus
     return with_overlap_noted(with_splits(paper_protocol(corpus) if protocol else corpus))
 
 
