@@ -53,6 +53,7 @@ _HOMES = {
     "fine_tune": "probes.pair_classifier",
     "probe_event_pairs": "probes.event_pairs",
     "probe_entities": "probes.entities",
+    "probe_words": "probes.words",
 }
 __all__ = list(_HOMES)
 

@@ -63,6 +63,8 @@ floors:
   same_form: same form
   same_agreement: same agreement
   word_and_distance: word and distance
+  word_form: the word alone
+  word_and_neighbours: the word and its neighbours
   text_features: text features
   best_floor: strongest floor
   layer_0: embeddings only
