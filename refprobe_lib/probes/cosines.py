@@ -4,6 +4,7 @@ A dot product is linear, so the sum of a vector's cosines with a group is one pr
 """
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -13,8 +14,8 @@ DIGITS = 10  # equal vectors must tie, whatever the order in which their product
 
 
 def unit_vectors(vectors: Tensor) -> Tensor:
-    # Raw states can be so alike that float32 would round their distances away.
-    return normalize(vectors.double())
+    # Raw states can be so alike that float32 would round their distances away. Not every GPU has float64.
+    return normalize(vectors.cpu().double())
 
 
 def _group_sums(units: Tensor, groups: np.ndarray) -> Tensor:
@@ -43,11 +44,24 @@ def silhouettes(units: Tensor, chains: np.ndarray) -> np.ndarray:
     scores = []
     for start in range(0, len(chains), AT_ONCE):
         some, own = units[start : start + AT_ONCE], chains[start : start + AT_ONCE]
-        totals, rows = (some @ sums.T).cpu().numpy(), np.arange(len(own))
-        itself = some.square().sum(1).cpu().numpy()
+        totals, rows = (some @ sums.T).numpy(), np.arange(len(own))
+        itself = some.square().sum(1).numpy()
         a = (1 - (totals[rows, own] - itself) / np.maximum(sizes[own] - 1, 1)).round(DIGITS)
         totals[rows, own] = -np.inf
         b = (1 - (totals / sizes).max(axis=1)).round(DIGITS)
         larger = np.maximum(a, b)
         scores.append(np.divide(b - a, larger, out=np.zeros_like(a), where=(sizes[own] > 1) & (larger > 0)))
     return np.concatenate(scores)
+
+
+def flatten(vectors: Tensor) -> np.ndarray:
+    """[vectors, 2] places that keep the order of their cosines as well as a plane can (classical scaling).
+
+    By order and not by size, since one stray state would otherwise squeeze all the rest into a blob.
+    """
+    units = unit_vectors(vectors)
+    cosine = (units @ units.T).numpy().round(DIGITS)
+    squares = (pd.Series(-cosine.ravel()).rank(pct=True).to_numpy().reshape(cosine.shape)) ** 2
+    np.fill_diagonal(squares, 0)
+    lengths, axes = np.linalg.eigh(squares.mean(0) + squares.mean(1)[:, None] - squares.mean() - squares)
+    return axes[:, :-3:-1] * np.sqrt(lengths[:-3:-1].clip(min=0) / 2)

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from refprobe_lib import cache, hardware
+from refprobe_lib import cache, hardware, outcomes
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.splits import Fold, folds
-from refprobe_lib.errors import RefprobeError, Unsupported
+from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
 from refprobe_lib.models.states import States
 from refprobe_lib.probes import cosines, entity_scores, entity_training
 from refprobe_lib.probes.entity_task import Pronouns, codes
@@ -22,32 +22,39 @@ from refprobe_lib.probes.entity_training import Example
 from refprobe_lib.probes.seeds import choose_seeds
 from refprobe_lib.progress import progress
 
-MODULES = (
-    "probes.entity_task",
-    "probes.entity_training",
-    "probes.cosines",
-    "probes.training",
-    "corpora.pronouns",
-)
-
-Columns = dict[str, Any]  # part of a table
-
 
 @dataclass(frozen=True, repr=False)
 class EntityResult:
     """Each table has the test documents' rows for each method, and for each seed of the probe."""
 
+    terms: pd.DataFrame  # the outcomes of every method: each document's `total` and `weight` in each score
     predictions: pd.DataFrame  # each pronoun's `silhouette`
-    pairs: pd.DataFrame  # the `cosine` of each two pronouns of one form, up to 400 words apart
-    terms: pd.DataFrame  # each document's `total` and `weight` in each score, for paired comparisons
+    pairs: pd.DataFrame  # outcomes too: the `cosine` of each two pronouns of one form, up to 400 words apart
     history: pd.DataFrame  # dev silhouette by fold, seed and epoch
-    vectors: Callable[
-        [str], dict[str, Tensor]
-    ]  # a test document's, for `cosine` and the first seed's `probe`
+    vectors: Callable[[str], dict[str, Tensor]]  # a test document's, raw and from the first seed's probe
+
+    def of(self, method: str) -> pd.DataFrame:
+        """One method's outcomes, for `rp.compare`."""
+        check_choice("method", method, self.terms["method"].unique().tolist())
+        return self.terms[self.terms["method"] == method]
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        return self.of("probe")
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return entity_scores.scores(self.terms)
+        """Rows for results.csv. `n` counts documents."""
+        return outcomes.scores(self.terms)
+
+    def map(self, document: str) -> pd.DataFrame:
+        """A test document's pronouns with a place on a plane, `x` and `y`, for each of its `vectors`."""
+        rows = self.predictions[self.predictions["document"] == document]
+        places = {method: cosines.flatten(vectors).T for method, vectors in self.vectors(document).items()}
+        return pd.concat(
+            rows[rows["method"] == method].drop_duplicates("position").assign(x=x, y=y)
+            for method, (x, y) in places.items()
+        )
 
     def __repr__(self) -> str:
         shown = self.scores.query("subset == 'all'")[["method", "metric", "value", "low", "high", "n"]]
@@ -70,47 +77,52 @@ def probe_entities(
     chosen_seeds = choose_seeds(seeds)
     layer, where = states.choose_layer(layer, corpus), hardware.choose_device(device)
     split = split or corpus.default_split
-    parts = folds(corpus, split)
-    settings = cache.key(cache.code_version(*MODULES), corpus.digest, states.key, int(layer), where.type)
+    code = cache.code_version(entity_training.__name__)
+    settings = cache.key(code, corpus.digest, states.key, int(layer), where.type)
     examples = {
         index: Example(pronouns, states.stored(pronouns.document, layer)[pronouns.positions].float())
         for index, pronouns in enumerate(map(Pronouns.of, corpus.documents))
         if pronouns.usable
     }
+    parts = [(fold, *_parts(examples, fold, corpus.name)) for fold in folds(corpus, split)]
 
-    tables: list[tuple[Columns, ...]] = []
-    histories, tested = [], {}
+    history, tested = [], {}
     with progress(f"Probing {states.model}, layer {layer}", len(parts) * len(chosen_seeds), "probes") as bar:
-        for number, fold in enumerate(parts):
-            training, dev, test = _parts(examples, fold, corpus.name)
+        for number, (fold, training, dev, test) in enumerate(parts):
             probes = {}
             for seed in chosen_seeds:
                 train = partial(entity_training.train, training, dev, seed, where)
                 probes[seed] = cache.tensors("probes", cache.key(settings, fold, seed), train)
-                histories += [(number, seed, *e) for e in enumerate(probes[seed]["history"].tolist(), 1)]
+                history += [(number, seed, *e) for e in enumerate(probes[seed]["history"].tolist(), 1)]
                 bar.update()
-            for example in test:
-                tables += _measure(example, probes, {"model": states.model, "layer": layer})
-                tested[example.pronouns.document] = example.states, probes[chosen_seeds[0]]
+            tested |= {example.pronouns.document: (example, probes) for example in test}
 
-    def vectors(document: str) -> dict[str, Tensor]:
+    def vectors(document: str, seed: int = chosen_seeds[0]) -> dict[str, Tensor]:
         if document not in tested:
             raise RefprobeError(f"{document!r} was not tested. Choose a document of `predictions`.")
-        raw, probe = tested[document]
-        return {"cosine": raw, "probe": entity_training.project(probe, raw)}
+        (_, raw), probes = tested[document]
+        return {"cosine": raw, "probe": entity_training.project(probes[seed], raw)}
 
-    predictions, pairs, means = (_table(columns, corpus.name, split) for columns in zip(*tables, strict=True))
-    # Within a bin, the nearer pair still corefers a little more often. This is what that alone is worth.
-    nearer = pairs[pairs["method"] == "same_form"]
-    nearer = nearer.assign(method="nearer_pair", cosine=-nearer["distance"])
-    pairs = pairs[pairs["method"] != "same_form"].reset_index(drop=True)
-    terms = entity_scores.by_document(
-        entity_scores.silhouette_terms(predictions),
-        *map(entity_scores.auc_terms, (nearer, pairs)),
-        means[means["method"] != "same_form"],
-    )
-    history = pd.DataFrame(histories, columns=["fold", "seed", "epoch", "dev_silhouette"])
-    return EntityResult(predictions, pairs, terms, history, vectors)
+    run = {
+        "corpus": corpus.name,
+        "task": "entity",
+        "split": split,
+        "model": None,
+        "layer": None,
+        "seed": None,
+    }
+    source = run | {"model": states.model, "layer": layer}
+    test = [example.pronouns for example, _ in tested.values()]
+    tables = entity_scores.Tables(test)
+    tables.add_floor(run | {"method": "same_form"}, (_places(codes(each.forms)) for each in test))
+    tables.add_floor(run | {"method": "same_agreement"}, (_places(each.agreement) for each in test))
+    tables.add_pair_floor(run | {"method": "nearer_pair"}, "distance")
+    tables.add_pair_floor(run | {"method": "fewer_sentence_ends"}, "sentence_ends")
+    tables.add(source | {"method": "cosine"}, (example.states for example, _ in tested.values()))
+    for seed in chosen_seeds:
+        tables.add(source | {"method": "probe", "seed": seed}, (vectors(id, seed)["probe"] for id in tested))
+    epochs = pd.DataFrame(history, columns=["fold", "seed", "epoch", "dev_silhouette"])
+    return EntityResult(*map(_joined, (tables.terms, tables.predictions, tables.pairs)), epochs, vectors)
 
 
 def _parts(examples: dict[int, Example], fold: Fold, corpus: str) -> list[list[Example]]:
@@ -124,58 +136,11 @@ def _parts(examples: dict[int, Example], fold: Fold, corpus: str) -> list[list[E
     return parts
 
 
-def _measure(
-    example: Example, probes: dict[int, dict[str, Tensor]], source: Columns
-) -> list[tuple[Columns, ...]]:
-    """For each method on one document: its pronouns, its pairs, and appendix B's sums of cosines."""
-    pronouns, raw = example
-    forms, both, difficulty = codes(pronouns.forms), pronouns.forms_in_chains, pronouns.difficulty
-    listed = first, second = pronouns.same_form_pairs(entity_scores.REACH)
-    each = {"position": pronouns.positions, "pronoun": pronouns.forms, "chain": pronouns.chains}
-    pairs = {
-        "position": pronouns.positions[second],
-        "pronoun": pronouns.forms[second],
-        "distance": pronouns.positions[second] - pronouns.positions[first],
-        "corefer": pronouns.chains[first] == pronouns.chains[second],
-    }
-
-    def measure(vectors: Tensor, method: str, seed: int | None, source: Columns) -> tuple[Columns, ...]:
-        units = cosines.unit_vectors(vectors)
-        labels = {**source, "method": method, "seed": seed, "document": pronouns.document}
-        in_chain, in_form, in_both = (
-            np.array([float(term) for term in cosines.within_groups(units, groups)])
-            for groups in (pronouns.chains, forms, both)
-        )
-        totals, weights = np.transpose([in_chain, in_form - in_both])
-        subsets = np.array(["same chain", "same form, other chain"])
-        return (
-            labels
-            | each
-            | {"difficulty": difficulty, "silhouette": cosines.silhouettes(units, pronouns.chains)},
-            labels | pairs | {"cosine": cosines.of_pairs(units, listed)},
-            labels | {"subset": subsets, "metric": "mean_cosine", "total": totals, "weight": weights},
-        )
-
-    return [
-        measure(one_hot(torch.as_tensor(forms)), "same_form", None, dict.fromkeys(source)),
-        measure(raw, "cosine", None, source),
-        *(
-            measure(entity_training.project(probe, raw), "probe", seed, source)
-            for seed, probe in probes.items()
-        ),
-    ]
+def _places(classes: np.ndarray) -> Tensor:
+    """Vectors that put each class in a place of its own."""
+    return one_hot(torch.as_tensor(classes))
 
 
-def _table(parts: tuple[Columns, ...], corpus: str, split: str) -> pd.DataFrame:
-    """Join the parts. In each, a column is an array or one value for all rows, and the last is an array."""
-    lengths = [len(list(part.values())[-1]) for part in parts]
-    columns = {}
-    for name, example in parts[0].items():
-        values = [part[name] for part in parts]
-        if isinstance(example, np.ndarray):
-            columns[name] = np.concatenate(values)
-        else:
-            columns[name] = pd.array(values, dtype="Int64" if name in ("layer", "seed") else "str").repeat(
-                lengths
-            )
-    return pd.DataFrame(columns).assign(corpus=corpus, split=split)
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    types: dict[str, Any] = {"model": "str", "layer": "Int64", "seed": "Int64"}
+    return pd.concat([table.astype(types) for table in tables], ignore_index=True)

@@ -8,14 +8,20 @@ import numpy as np
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.corpora.pronouns import pronouns
 
+STOPS = (".", "!", "?")
+
 
 @dataclass(frozen=True, repr=False)
 class Pronouns:
     """An entry per pronoun of one document, in text order."""
 
     document: str
+    group: str
     positions: np.ndarray
+    sentences: np.ndarray  # the number of each one's sentence
     forms: np.ndarray
+    persons: np.ndarray  # 0 is unknown
+    agreement: np.ndarray  # a number that pronouns share if they share person, gender and number
     chains: np.ndarray  # numbered from 0
 
     @classmethod
@@ -25,10 +31,19 @@ class Pronouns:
         for mention in document.mentions:
             if mention.end - mention.start == 1:
                 chains[mention.start].add(mention.chain)
-        kept = {i: pronoun.form for i, pronoun in pronouns(document).items() if len(chains[i]) == 1}
-        forms = np.array(list(kept.values()), dtype=str)
+        kept = {i: pronoun for i, pronoun in pronouns(document).items() if len(chains[i]) == 1}
+        positions = np.array(list(kept), dtype=np.int64)
+        starts = document.sentence_starts or [i + 1 for i, word in enumerate(document.words) if word in STOPS]
         return cls(
-            document.id, np.array(list(kept), dtype=np.int64), forms, codes([min(chains[i]) for i in kept])
+            document.id,
+            str(document.group),
+            positions,
+            sentences=np.searchsorted(starts, positions, side="right"),
+            forms=np.array([pronoun.form for pronoun in kept.values()], dtype=str),
+            persons=np.array([pronoun.person or 0 for pronoun in kept.values()], dtype=np.int64),
+            # A pronoun of which nothing is known agrees with its own form alone.
+            agreement=codes([str(p[1:]) if any(p[1:]) else p.form for p in kept.values()]),
+            chains=codes([min(chains[i]) for i in kept]),
         )
 
     @property

@@ -10,7 +10,7 @@ from torch.nn.functional import linear, normalize
 
 from refprobe_lib.probes import cosines
 from refprobe_lib.probes.entity_task import Pronouns
-from refprobe_lib.probes.training import Schedule, fit, seeded
+from refprobe_lib.probes.training import Schedule, fit, seeded, standardiser
 
 WIDTH = 400
 # Faster rates soon squeeze the vectors into a few directions, and the dev silhouette falls.
@@ -38,8 +38,7 @@ def train(
     training: Sequence[Example], dev: Sequence[Example], seed: int, device: torch.device
 ) -> dict[str, Tensor]:
     """What `project` needs, from the epoch with the best dev silhouette, and each epoch's as `history`."""
-    deviation, mean = torch.std_mean(torch.cat([example.states for example in training]), dim=0)
-    deviation = torch.where(deviation > 1e-6, deviation, 1.0)
+    mean, deviation = standardiser(example.states for example in training)
     training, dev = (
         [Example(pronouns, ((states - mean) / deviation).to(device)) for pronouns, states in examples]
         for examples in (training, dev)
@@ -59,7 +58,12 @@ def train(
         SCHEDULE,
         seed,
     )
-    return {**probe.state_dict(), "mean": mean, "deviation": deviation, "history": torch.tensor(history)}
+    return {
+        **probe.cpu().state_dict(),
+        "mean": mean,
+        "deviation": deviation,
+        "history": torch.tensor(history),
+    }
 
 
 def project(probe: dict[str, Tensor], states: Tensor) -> Tensor:

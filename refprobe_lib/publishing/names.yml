@@ -76,6 +76,7 @@ floors:
   chance: chance
   nearer_candidate: nearer candidate
   nearer_pair: nearer pair
+  fewer_sentence_ends: fewer sentence ends
   same_trigger: same trigger
   same_lemma: same lemma
   all_singletons: no links

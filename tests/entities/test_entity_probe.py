@@ -10,16 +10,22 @@ from sklearn.metrics.pairwise import cosine_similarity
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import refprobe_lib as rp
-from refprobe_lib.analysis import entities as analysis
 from refprobe_lib.probes import cosines, entity_training
+from refprobe_lib.probes.choice import Choice
 from refprobe_lib.probes.entity_task import Pronouns
 from refprobe_lib.probes.training import Schedule
 
 PARTS = ["train"] * 20 + ["dev"] * 4 + ["test"] * 8
 
 
-def document(name, forms, chains, split=None, gap=3):
-    words = [word for form in forms for word in [form, *["and"] * (gap - 1)]]
+def document(name, forms, chains, split=None, gap=3, stops=None):
+    """A sentence ends after each pronoun whose number is in `stops`, by default every fifth."""
+    stops = range(0, len(forms), 5) if stops is None else stops
+    words = [
+        word
+        for i, form in enumerate(forms)
+        for word in [form, "." if i in stops else name, *[name] * (gap - 2)]
+    ]
     mentions = [rp.Mention(gap * i, gap * i + 1, str(chain)) for i, chain in enumerate(chains)]
     return rp.Document(name, words, mentions, split)
 
@@ -47,7 +53,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def result():
-    return rp.probe_entities(*planted(1), seeds=2)
+    return rp.probe_entities(*planted(1), split="official", seeds=2)
 
 
 def score(result, method, metric, subset="all"):
@@ -112,15 +118,38 @@ def test_the_probe_finds_planted_entities_that_raw_cosines_miss(result):
 
 
 def test_the_probe_finds_nothing_in_noise(result):
-    noise = rp.probe_entities(*planted(0), seeds=1)
+    noise = rp.probe_entities(*planted(0), split="official", seeds=2)
     assert score(noise, "probe", "silhouette").high < 0.05
     assert score(noise, "probe", "auc").value == pytest.approx(0.5, abs=0.06)
-    gain = analysis.difference(result.terms, noise.terms, "auc")
+    gain = rp.compare(result, noise, metric="auc").query("subset == 'all'").iloc[0]
     assert gain.value == pytest.approx(
         score(result, "probe", "auc").value - score(noise, "probe", "auc").value
     )
     assert gain.low > 0.3
-    assert analysis.difference(noise.terms, noise.terms, "silhouette")[:3] == (0, 0, 0)
+    corpus, _ = planted(0)
+    assert Choice(corpus, {"noise": noise, "planted": result}).best == "planted"
+
+
+def test_each_floor_finds_what_is_planted_for_it():
+    forms, speakers = ["he", "she", "him", "her", "his", "hers"] * 4, [0] * 5 + [1] * 4 + [2] * 3
+    parts = dict(enumerate(["train", "dev"] + ["test"] * 5))
+    by_gender = [document(f"d{n}", forms, "ab" * 12, part) for n, part in parts.items()]
+    by_sentence = [document(f"d{n}", ["I"] * 12, speakers, part, stops=[4, 8]) for n, part in parts.items()]
+    states = rp.States.from_tensors("m", {f"d{n}": torch.ones(1, 72, 2) for n in parts})
+    found = rp.probe_entities(rp.Corpus("c", by_gender), states, split="official", seeds=1)
+    assert score(found, "same_agreement", "silhouette", "third person").value == 1
+    assert score(found, "same_form", "silhouette").value < 0.5
+
+    # States that know the sentence and nothing else pass the loose test, and are at chance in the strict one.
+    sentences = torch.eye(3)[speakers].repeat_interleave(3, 0)[None]
+    states = rp.States.from_tensors("m", {f"d{n}": sentences for n in parts})
+    for each in by_sentence:
+        each.mentions[0] = rp.Mention(0, 1, "someone else")
+    found = rp.probe_entities(rp.Corpus("c", by_sentence), states, split="official", seeds=1)
+    for method in ("fewer_sentence_ends", "cosine"):
+        assert score(found, method, "loose_auc", "first and second person").value > 0.9
+        assert score(found, method, "auc").value == 0.5
+    assert "third person" not in set(found.scores["subset"])
 
 
 def test_the_kept_probe_is_the_best_on_dev():
@@ -136,14 +165,15 @@ def test_the_kept_probe_is_the_best_on_dev():
     assert probe["history"][-1] < probe["history"].max() == pytest.approx(np.mean(dev), abs=1e-5)
 
 
-def test_auc_equals_scikit_learns_within_each_group(result):
+@pytest.mark.parametrize(("metric", "equal"), [("auc", ["sentence_ends"]), ("loose_auc", [])])
+def test_auc_equals_scikit_learns_within_each_group(result, metric, equal):
     pairs = result.pairs.query("method == 'cosine'")
     aucs, weights = [], []
-    for _, group in pairs.groupby(["document", "pronoun", np.ceil(pairs["distance"] / 20)]):
+    for _, group in pairs.groupby(["document", "pronoun", *equal, np.ceil(pairs["distance"] / 20)]):
         if group["corefer"].nunique() == 2:
             aucs.append(roc_auc_score(group["corefer"], group["cosine"]))
             weights.append(1 / (1 / group["corefer"].sum() + 1 / (~group["corefer"]).sum()))
-    assert score(result, "cosine", "auc").value == pytest.approx(np.average(aucs, weights=weights))
+    assert score(result, "cosine", metric).value == pytest.approx(np.average(aucs, weights=weights))
 
 
 def test_pairs_and_mean_cosines_equal_a_count_over_all_pairs(result):
@@ -162,25 +192,29 @@ def test_pairs_and_mean_cosines_equal_a_count_over_all_pairs(result):
         assert score(result, "cosine", "mean_cosine", subset).value == pytest.approx(
             pairs.query(query).cosine.mean()
         )
-    curves = analysis.distance_curves(result.pairs).set_index(["method", "corefer", "distance"])
+    curves = rp.scores(result.pairs, by=["corefer", "bin"]).set_index(["method", "corefer", "bin"])
     near = pairs.query("same_form and corefer and 20 < distance <= 40")
     assert curves.loc[("cosine", True, 40), ["value", "n"]].tolist() == pytest.approx(
         [near.cosine.mean(), len(near)]
     )
 
 
-def test_a_map_keeps_chains_together(result, defined_in):
-    chapter = defined_in("entities")
-    points = chapter.pronoun_map(result, chapter.typical_document(result.predictions)).query(
-        "method == 'probe'"
-    )
+def test_a_map_keeps_chains_together(result):
+    points = result.map("d30").query("method == 'probe'")
     assert len(points) == 30
     assert silhouette_samples(points[["x", "y"]], points["chain"]).mean() > 0.4
 
 
+def test_a_stray_state_does_not_squeeze_the_map():
+    vectors = 100 + torch.randn(30, 8, generator=torch.Generator().manual_seed(0))
+    vectors[0] *= -1
+    places = cosines.flatten(vectors)
+    assert (np.ptp(places[1:], axis=0) > 0.5 * np.ptp(places, axis=0)).all()
+
+
 def test_a_second_run_trains_nothing(result, monkeypatch):
     monkeypatch.setattr(entity_training, "train", lambda *_: pytest.fail("trained again"))
-    assert rp.probe_entities(*planted(1), seeds=2).scores.equals(result.scores)
+    assert rp.probe_entities(*planted(1), split="official", seeds=2).scores.equals(result.scores)
 
 
 def test_cross_validation_tests_each_document_once():
@@ -222,5 +256,5 @@ def test_a_corpus_with_no_two_pronouns_of_one_form_has_silhouettes_and_no_auc():
     states = rp.States.from_tensors("m", {d.id: torch.eye(9)[None] for d in documents})
     result = rp.probe_entities(rp.Corpus("sparse", documents), states, seeds=1)
     assert set(result.scores["metric"]) == {"silhouette", "mean_cosine"}
-    assert set(result.scores["subset"]) == {"all", "easy", "same chain"}
-    assert analysis.distance_curves(result.pairs).empty
+    assert set(result.scores["subset"]) == {"all", "easy", "third person", "same chain"}
+    assert result.pairs.empty
