@@ -33,6 +33,8 @@ _HOMES = {
     "gender_swaps": "probes.gender_swaps",
     "stereotype_pairs": "probes.gender_swaps",
     "probe_antecedents": "probes.antecedents",
+    "probe_attention": "probes.attention",
+    "attention_features": "probes.attention_probe",
     "probe_layers": "probes.floors",
     "floors": "probes.floors",
     "probe_text": "probes.text_floor",
