@@ -75,6 +75,7 @@ floors:
   blind_guess: blind guess
   chance: chance
   nearer_candidate: nearer candidate
+  gap_baseline: GAP's own baseline
   nearer_pair: nearer pair
   fewer_sentence_ends: fewer sentence ends
   same_trigger: same trigger

@@ -10,11 +10,9 @@ from refprobe_lib.corpora.challenges.items import Item, PronounItem, SentencePai
 POSSESSIVES = {"my", "our", "your", "his", "hers", "its", "their", "theirs"}
 # Before one of these, "her" owns nothing: "gave her a book", "asked her to stay".
 AFTER_AN_OBJECT = re.compile(
-    r"""an? | the | this | that | these | those | some | any | no | not | his | her | their | my | your | it | s?he
-    | I | they | we | you | and | but | or | so | as | if | because | since | while | when | where | why | how | what
-    | who | whether | until | to | for | with | without | from | about | of | in | into | on | at | by | after
-    | before | over | up | down | out | off | away | through | during | again | well | there | was | is | had | back | upon""",
-    re.VERBOSE,
+    "an?|the|this|that|these|those|some|any|no|not|his|her|their|my|your|it|s?he|I|they|we|you|and|but|or|so|"
+    "as|if|because|since|while|when|where|why|how|what|who|whether|until|to|for|with|without|from|about|of|"
+    "in|into|on|upon|at|by|after|before|over|up|down|out|off|away|back|through|during|again|well|there|was|is"
 )
 # These begin a candidate with a capital only because they begin a sentence.
 DETERMINERS = re.compile(

@@ -73,7 +73,7 @@ def sentence_pair(id: str, good: str, bad: str, **more: Any) -> SentencePair:
 
 def _cut_up(id: str, text: str, cuts: list[int]) -> tuple[dict[str, Any], list[int]]:
     """A document's fields, and where each word starts in the text."""
-    # Here brackets are text, so `passage` gets a sign of the same length for them. Its mentions make the cuts.
+    # Here brackets are text, so `passage` gets another sign for them. Its mentions make the cuts.
     plain = re.sub(r"[\[\]|\\]", "¦", text)
     pieces = (plain[start:end] for start, end in pairwise(cuts))
     document = passage("".join(f"[{piece}|cut]" if piece.strip() else piece for piece in pieces), id)

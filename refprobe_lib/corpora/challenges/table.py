@@ -53,11 +53,10 @@ def _folded(words: str) -> str:
 
 def _answer(answer: str, a: str, b: str) -> int:
     meant = {i for i, names in enumerate([("a", a), ("b", b)]) if _folded(answer) in map(_folded, names)}
-    if len(meant) != 1:
-        which = "could be either" if meant else "is neither"
-        raise RefprobeError(
-            f"the answer {answer!r} {which} a ({a!r}) {'or' if meant else 'nor'} b ({b!r}). Write a, b or the words of one."
-        )
+    if len(meant) > 1:
+        raise RefprobeError(f"the answer {answer!r} could mean either candidate. Rename the candidate.")
+    if not meant:
+        raise RefprobeError(f"the answer {answer!r} is neither a ({a!r}) nor b ({b!r}). Write one of those.")
     return meant.pop()
 
 

@@ -60,7 +60,7 @@ def check_lengths(model: Model, items: Sequence[Item]) -> None:
         for item, choice in zip(items, choices, strict=True)
         for filler in choice.fillers
     ]
-    # A subword has at least one byte, so most sets need no tokenizer. The rest is room for special subwords.
+    # A subword has at least one byte, so most sets need no tokenizer. The 8 is for special ones.
     if suspects := [(id, text) for id, text in texts if len(text.encode()) + 8 > context]:
         tokenizer = load_network(model).tokenizer
         for id, text in suspects:

@@ -11,9 +11,9 @@ import pandas as pd
 from refprobe_lib import outcomes
 from refprobe_lib.corpora import sampling
 from refprobe_lib.corpora.antecedents import WINDOW
-from refprobe_lib.corpora.challenges.items import Item, PronounItem, is_challenge_set
+from refprobe_lib.corpora.challenges.items import Item, PronounItem, is_challenge_set, scored_items
 from refprobe_lib.corpora.document import Corpus
-from refprobe_lib.errors import RefprobeError
+from refprobe_lib.errors import RefprobeError, Unsupported
 from refprobe_lib.models.resolve import ModelLike, resolve_model
 from refprobe_lib.probes.challenges import methods, tables
 from refprobe_lib.probes.readers import PronounReader
@@ -28,6 +28,7 @@ class ChallengeResult:
     outcomes: pd.DataFrame  # a row per item with an answer
     twins: pd.DataFrame  # per pair of twins
     decisions: pd.DataFrame  # per name, for a set with a dev part, such as GAP
+    skipped: list[str]  # models that have no output layer, and were read by their probes alone
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -59,7 +60,7 @@ class _Method(NamedTuple):
 def score_challenge(
     challenge: Corpus, models: Any = (), probes: Any = (), sample: int | None = None
 ) -> ChallengeResult:
-    """Score a set by chance, the nearer candidate, each of `probes` and the probabilities of each of `models`.
+    """Score a set by chance, the nearer candidate, each of `probes` and each model's own probabilities.
 
     `probes` are trained pronoun probes, or the results that hold them. They sit out a set of sentence pairs.
     `sample` limits the items that get probabilities, which are the costly part, to a seeded sample.
@@ -67,40 +68,39 @@ def score_challenge(
     models = [resolve_model(model) for model in _listed(models)]
     readers = [reader for given in _listed(probes) for reader in _readers(given)]
     check_challenge(challenge, models)
-    items = _items(challenge)
-    found = [_Method({"method": "chance"}, items, np.full((len(items), 2), 0.5))]
+    items = some = _items(challenge)
+    if sample is not None and sample < len(scored_items(challenge)):
+        some = _items(sampling.sample(challenge, dev=0, test=sample))
+    found, skipped = [_Method({"method": "chance"}, items, np.full((len(items), 2), 0.5))], []
     if pronouns := [item for item in items if isinstance(item, PronounItem)]:
-        found.append(
-            _Method({"method": "nearer_candidate"}, items, np.array([*map(methods.closeness, pronouns)]))
-        )
-        found += [
-            _Method({**r.labels}, items, methods.by_reader(r, challenge.name, pronouns)) for r in readers
-        ]
-    tested = sum(item.split != "dev" for item in items)
-    some = (
-        items
-        if sample is None or sample >= tested
-        else _items(sampling.sample(challenge, dev=0, test=sample))
-    )
-    found += [
-        _Method({"method": "probability", "model": m.name}, some, methods.by_probability(m, some))
-        for m in models
-    ]
+        nearness = np.array([methods.closeness(item) for item in pronouns])
+        found.append(_Method({"method": "nearer_candidate"}, items, nearness))
+        for reader in readers:
+            found.append(
+                _Method({**reader.labels}, items, methods.by_reader(reader, challenge.name, pronouns))
+            )
+    for model in models:
+        try:
+            shares = methods.by_probability(model, some)
+            found.append(_Method({"method": "probability", "model": model.name}, some, shares))
+        except Unsupported:
+            if not readers:
+                raise
+            skipped.append(model.name)
     described = tables.describe(items, max((reader.window for reader in readers), default=WINDOW))
-    parts = zip(
-        *(_tables(described.assign(corpus=challenge.name, **RUN | m.labels), m) for m in found), strict=True
+    parts = [_tables(described.assign(corpus=challenge.name, **RUN | each.labels), each) for each in found]
+    whole = (
+        pd.concat(part, ignore_index=True).drop(columns=tables.WORKING) for part in zip(*parts, strict=True)
     )
-    return ChallengeResult(
-        *(pd.concat(part, ignore_index=True).drop(columns=tables.WORKING) for part in parts)
-    )
+    return ChallengeResult(*whole, skipped=skipped)
 
 
 def check_challenge(challenge: Corpus, models: Iterable[ModelLike]) -> None:
     """Refuse, before any long work, an ordinary corpus or an item that a model cannot read at once."""
     if not isinstance(challenge, Corpus) or not is_challenge_set(challenge):
         raise RefprobeError(
-            f"{getattr(challenge, 'name', challenge)!r} is not a loaded challenge set. Give rp.load_corpus one of "
-            "gap, winobias, winogender and blimp, or a table with the columns text, pronoun, a, b and answer."
+            f"{getattr(challenge, 'name', challenge)!r} is not a loaded challenge set. Give rp.load_corpus "
+            "gap, winobias, winogender, blimp or a table with the columns text, pronoun, a, b and answer."
         )
     for model in models:
         methods.check_lengths(resolve_model(model), _items(challenge))

@@ -48,7 +48,7 @@ def forced_choices(items: pd.DataFrame, shares: np.ndarray) -> pd.DataFrame:
 
 
 def twins(choices: pd.DataFrame) -> pd.DataFrame:
-    """A row for each two items that are twins with different referents. Its `total` is 1 if both are right."""
+    """A row for each pair of twins with different referents. Its `total` is 1 if both are right."""
     alike = choices[choices["twins"] != ""].groupby("twins", sort=False)
     both = choices.assign(total=alike["correct"].transform("prod"), weight=1, metric="both_right")
     are_twins = (alike["referent"].transform("size") == 2) & (alike["referent"].transform("nunique") == 2)
