@@ -53,7 +53,7 @@ published:
     seeds: 3
   architectures:
     corpus: litbank
-    more_corpora: [ontogum]
+    other_corpora: [ontogum]
     text: litbank-novels
     vocabulary: 10000
     tokens: 9000000

@@ -64,13 +64,14 @@ class WordReader:
         start = self.vocabulary.lookup(self.vocabulary.start)
         unknown = self.vocabulary.lookup([self.vocabulary.unknown])
         for index, document in enumerate(documents):
-            spelt = [unescape(word) for word in document.words]
+            spelt = [unescape(word) for word in document.words_as_written]
             if self.vocabulary.spelling:
                 spelt = self.vocabulary.spelling(spelt, document.space_after)
-            if words := [encode(word) or unknown for word in spelt]:
+            # A word that is written inside the one before it, as "el" in "del", shares its last token.
+            if words := [encode(word) or unknown if word or not i else [] for i, word in enumerate(spelt)]:
                 counts = np.array([len(word) for word in words])
                 ends = len(start) + np.cumsum(counts)
-                yield _Text(index, [*start, *chain.from_iterable(words)], ends - counts, ends - 1)
+                yield _Text(index, [*start, *chain.from_iterable(words)], ends - counts.clip(min=1), ends - 1)
 
     def _read_batch(self, texts: list[_Text], layers: Sequence[int], pooling: Pooling) -> Iterator[Piece]:
         tokens = pad([text.tokens for text in texts], 0).to(self.device)

@@ -13,7 +13,6 @@ from refprobe_lib.models.word_level.pair import (
     parameter_count,
     plan_pair,
     train_language_model,
-    unigram_losses,
 )
 from refprobe_lib.models.word_level.texts import training_text
 
@@ -50,7 +49,8 @@ def test_training_learns_what_a_unigram_cannot_and_no_more(text, which):
     plan = plans(text, 50_000)[which]
     trained = train_language_model(plan, text)
     curve = trained.losses.groupby("tokens")["loss"].mean()
-    assert unigram_losses(plan, text)["loss"].mean() == pytest.approx(np.log(30), abs=0.02)
+    losses = rp.scores(rp.held_out_losses([trained], text), by="tokens")
+    assert losses["value"].tolist() == pytest.approx([*curve, np.log(30)], abs=0.02)
     # A fifth of the words are random, so a lower loss would mean that the model sees ahead.
     assert np.log(30) / 5 < curve.iloc[-1] < 0.7 * np.log(30)
     assert curve.index[-1] == pytest.approx(50_000, abs=1024)

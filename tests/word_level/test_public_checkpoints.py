@@ -170,3 +170,10 @@ def test_a_faulty_checkpoint_is_refused_with_its_cause(kind, file, damage, cause
     damage(folder / file)
     with pytest.raises(rp.RefprobeError, match=cause):
         states(folder, document(kind))
+
+
+def test_a_contraction_is_read_as_it_was_written(tmp_path):
+    folder = save_checkpoint(KINDS[0], tmp_path / "model")
+    parted = rp.Document("parted", ["she", "t", "he", "said"], written={1: "the", 2: ""})
+    states = rp.extract(rp.Corpus("c", [parted, rp.Document("whole", ["she", "the", "said"])]), folder)
+    torch.testing.assert_close(states["parted"], states["whole"][:, [0, 1, 1, 2]])

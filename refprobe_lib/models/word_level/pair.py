@@ -1,6 +1,7 @@
 """An AWD-LSTM and a Transformer-XL on equal ground: one text, one vocabulary, one budget, one size."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -106,8 +107,14 @@ def train_language_model(plan: Plan, text: TrainingText, device: str = "auto") -
     return Trained(plan, model(plan.architecture, weights), untrained, losses)
 
 
-def unigram_losses(plan: Plan, text: TrainingText) -> pd.DataFrame:
-    """The `loss` on each held-out `passage` of a model that knows only how frequent each token is."""
+def held_out_losses(models: Sequence[Trained], text: TrainingText) -> pd.DataFrame:
+    """Outcomes: each held-out passage's mean loss in nats, after so many `tokens` of training.
+
+    The method `unigram` knows only how frequent each token is.
+    """
     unigram = training.unigram(text.train, len(text.vocabulary.tokens))
-    losses = -unigram[training.passages(text.held_out, plan.passage)[:, 1:].long()].mean(dim=1)
-    return pd.DataFrame({"passage": range(len(losses)), "loss": losses.double().numpy()})
+    losses = -unigram[training.passages(text.held_out, models[0].plan.passage)[:, 1:].long()].mean(dim=1)
+    tables = [each.losses.assign(model=each.model.name, method="next_token") for each in models]
+    tables.append(pd.DataFrame({"passage": range(len(losses)), "loss": losses.numpy(), "method": "unigram"}))
+    table = pd.concat(tables, ignore_index=True).rename(columns={"passage": "document", "loss": "total"})
+    return table.assign(corpus=text.name, task="language_model", split="held_out", metric="loss")
