@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
+PEERS ?= _build/peers
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 
@@ -22,9 +23,15 @@ lint: $(VENV)/.has-test
 notebooks: $(VENV)/.has-test
 	$(BIN)/python -m pytest --nbval notebooks
 
-bench: $(VENV)/.has-book
+bench: $(VENV)/.has-book $(PEERS)/.has-peers
 	$(INSTALL) --no-deps -r benchmarks/requirements.txt
-	$(BIN)/python -m benchmarks
+	REFPROBE_PEERS="$(PEERS)" $(BIN)/python -m benchmarks $(ONLY)
+
+# The peers get our release of torch, so that both sides run on the same kernels.
+$(PEERS)/.has-peers: benchmarks/peers.txt | $(VENV)/.has-book
+	$(BIN)/python -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet "$$(grep '^torch==' constraints.txt)" -r benchmarks/peers.txt
+	@touch $@
 
 # JupyterLab shows a stored chart only in a notebook that is trusted.
 lab: $(VENV)/.has-lab

@@ -8,19 +8,7 @@ import torch
 from torch import Tensor
 
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.models.network import Network, load_network
-from refprobe_lib.models.reader import Model
-
-_loaded: dict[tuple, Network] = {}
-
-
-def language_model(model: Model, dtype: torch.dtype, device: torch.device) -> Network:
-    """The network with its output layer. The last one stays loaded."""
-    key = (model.revision, model.code_version, dtype, device)
-    if key not in _loaded:
-        _loaded.clear()
-        _loaded[key] = load_network(model, head=True, fast=True, dtype=dtype, device=device)
-    return _loaded[key]
+from refprobe_lib.models.network import Network
 
 
 class Text(NamedTuple):
@@ -125,8 +113,8 @@ class Tree:
 def score(
     module: Any, inputs: dict[str, Tensor], wanted: Sequence[tuple[int, int, int]], size: int
 ) -> Tensor:
-    """`size` sums of log probabilities. Each of `wanted` is a place in the flat batch, a subword and a sum."""
-    device = module.get_input_embeddings().weight.device
+    """`size` sums of log probabilities, where `wanted` has a place in the flat batch, a subword and a sum."""
+    device = module.device
     places, targets, sums = torch.tensor(wanted, device=device).T
     needed, rows = places.unique(return_inverse=True)
     narrowed = False

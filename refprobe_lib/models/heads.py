@@ -27,9 +27,8 @@ def listed(heads: Heads) -> list[tuple[int, int]]:
 def grid(network: Network) -> tuple[int, int]:
     """How many layers of attention the network has, and how many heads in each."""
     counts: list[int] = []
-    device = network.module.get_input_embeddings().weight.device
     with watching(network.module, lambda _, attention: counts.append(attention.query.shape[1])):
-        network.module(torch.zeros(1, 2, dtype=torch.long, device=device))
+        network.module(torch.zeros(1, 2, dtype=torch.long, device=network.module.device))
     if len(set(counts)) != 1:
         raise Unsupported(
             f"The heads of a {network.module.config.model_type} model cannot be reached: it has none, or "

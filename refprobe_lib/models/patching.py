@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from os.path import commonprefix
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from torch import Tensor, nn
 
 from refprobe_lib import cache, hardware
 from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
-from refprobe_lib.models import heads
+from refprobe_lib.models import heads, loaded
 from refprobe_lib.models.attention import Attention, watching
 from refprobe_lib.models.continuations import (
     Text,
@@ -26,14 +27,15 @@ from refprobe_lib.models.continuations import (
     checked_texts,
     encode,
     encode_contexts,
-    language_model,
     score,
 )
 from refprobe_lib.models.network import Network
 from refprobe_lib.models.probabilities import BATCH_SUBWORDS, score_plainly
 from refprobe_lib.models.resolve import ModelLike, resolve_model
-from refprobe_lib.models.trial import traits
+from refprobe_lib.models.trial import traits, trial_subwords
 from refprobe_lib.progress import progress
+
+_proved: WeakKeyDictionary[nn.Module, tuple[list[Any], tuple[int, int]]] = WeakKeyDictionary()
 
 
 def patch_heads(
@@ -48,8 +50,9 @@ def patch_heads(
 ) -> np.ndarray:
     """[items, candidates, layers, heads]: `log_probabilities` with each head taken from a run on `others[i]`.
 
-    `what` is the head's "output" or its "attention" weights. `where` is the context's "last" subword or "all".
-    With `sets`, each a list of (layer, head) from 1 to patch together, it gives [items, candidates, sets].
+    `what` is the head's "output" or its "attention" weights. `where` is the context's "last" subword or
+    "all" of them. With `sets`, each a list of (layer, head) from 1 that are patched together, the result is
+    [items, candidates, sets].
     """
     contexts, candidates = checked_items(contexts, candidates)
     others = checked_texts("others", others, len(contexts))
@@ -65,13 +68,12 @@ def patch_heads(
     def compute() -> dict[str, Tensor]:
         if not traits(source).causal:
             raise Unsupported(f"{source.name} is an encoder. Patching needs a causal model, such as GPT-2.")
-        network = language_model(source, torch.float32, place)
-        items, shape = _items(network, contexts, others, candidates), heads.grid(network)
+        network = loaded.network(source, True, torch.float32, place)
+        items, (blocks, shape) = _items(network, contexts, others, candidates), _blocks(network)
         if groups is None:
             patches = torch.eye(shape[0] * shape[1], dtype=torch.bool).view(-1, *shape)
         else:
             patches = torch.stack([heads.marked(group, shape) for group in groups])
-        blocks = _blocks(network, shape, *max(items, key=lambda item: len(item[1])))
         values = []
         with progress(f"Patching {source.name}", len(items), "items") as bar:
             for texts, other in items:
@@ -99,19 +101,26 @@ def _items(
     return items
 
 
-def _blocks(network: Network, shape: tuple[int, int], texts: list[Text], other: tuple[int, ...]) -> list[Any]:
-    """The stack of blocks, once a rerun with no patch has proved equal to a plain pass."""
-    nothing, expected = torch.zeros(1, *shape, dtype=torch.bool), score_plainly(network, texts)
-    for stack in network.module.modules():
-        if isinstance(stack, nn.ModuleList) and len(stack) == shape[0]:
-            found = _Run(network.module, list(stack), texts, other, "output", "last").patched(nothing)
-            if torch.allclose(found[:, 0], expected, atol=1e-3, rtol=1e-5):
-                return list(stack)
-            break
-    raise Unsupported(
-        f"A {network.module.config.model_type} model cannot be patched, since attention is not its only "
-        "link between positions. Use a model such as GPT-2, Llama or pythia."
-    )
+def _blocks(network: Network) -> tuple[list[Any], tuple[int, int]]:
+    """The stack of blocks and the grid of heads, once a rerun with no patch has proved to be a plain pass."""
+    module = network.module
+    if module not in _proved:
+        shape = heads.grid(network)
+        ids = tuple(trial_subwords(network.tokenizer, network.traits.context)[0].tolist())
+        texts = [Text(ids[:6] + ending, range(6, 8)) for ending in (ids[6:8], ids[7:5:-1])]
+        stacks = (list(m) for m in module.modules() if isinstance(m, nn.ModuleList) and len(m) == shape[0])
+        blocks, nothing = next(stacks, []), torch.zeros(1, *shape, dtype=torch.bool)
+        if not blocks or not torch.allclose(
+            _Run(module, blocks, texts, ids[5::-1], "output", "last").patched(nothing)[:, 0],
+            score_plainly(network, texts),
+            atol=1e-3,
+        ):
+            raise Unsupported(
+                f"A {module.config.model_type} model cannot be patched, since attention is not its only "
+                "link between positions. Use a model such as GPT-2, Llama or pythia."
+            )
+        _proved[module] = blocks, shape
+    return _proved[module]
 
 
 class _Run:
@@ -121,7 +130,7 @@ class _Run:
         self, module: Any, blocks: list[Any], texts: list[Text], other: tuple[int, ...], what: str, where: str
     ) -> None:
         self.module, self.blocks, self.what, self.count = module, blocks, what, len(texts)
-        self.device = module.get_input_embeddings().weight.device
+        self.device = module.device
         self.tree = Tree([*texts, Text((*other, 0), range(0))])
         # Before the first subword in which the texts differ, a patch changes nothing.
         alike = len(commonprefix([texts[0].subwords[: len(other) - 1], other]))

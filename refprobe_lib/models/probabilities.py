@@ -11,7 +11,7 @@ from torch import Tensor
 
 from refprobe_lib import cache, hardware
 from refprobe_lib.errors import RefprobeError, check_choice
-from refprobe_lib.models import heads
+from refprobe_lib.models import heads, loaded
 from refprobe_lib.models.attention import Attention, watching
 from refprobe_lib.models.continuations import (
     Text,
@@ -19,7 +19,6 @@ from refprobe_lib.models.continuations import (
     checked_items,
     checked_texts,
     encode,
-    language_model,
     score,
     subwords,
 )
@@ -52,7 +51,7 @@ def log_probabilities(
     source, place, off = resolve_model(model), hardware.choose_device(device), heads.listed(without)
 
     def compute() -> dict[str, Tensor]:
-        network = language_model(source, hardware.DTYPES[precision], place)
+        network = loaded.network(source, True, hardware.DTYPES[precision], place)
         texts = encode(network, contexts, candidates, after)
         values = torch.zeros(len(texts), dtype=torch.float64)
         with (
@@ -78,7 +77,7 @@ def count_subwords(model: ModelLike, texts: Sequence[str], device: str = "auto")
     texts, source = checked_texts("texts", texts), resolve_model(model)
 
     def count() -> list[int]:
-        network = language_model(source, torch.float32, hardware.choose_device(device))
+        network = loaded.network(source, True, torch.float32, hardware.choose_device(device))
         return [len(ids) for ids in subwords(network.tokenizer, texts)] if texts else []
 
     key = cache.key(cache.code_version(__name__), source.revision, source.code_version, texts)
@@ -110,7 +109,7 @@ def score_plainly(network: Network, texts: Sequence[Text]) -> Tensor:
 
 
 def _in_tree(network: Network, texts: Sequence[Text]) -> Tensor:
-    tree, dtype = Tree(texts), network.module.get_input_embeddings().weight.dtype
+    tree, dtype = Tree(texts), network.module.dtype
     inputs = {
         "input_ids": torch.tensor([tree.subwords]),
         "position_ids": torch.tensor([tree.positions]),

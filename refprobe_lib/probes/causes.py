@@ -1,4 +1,4 @@
-"""Outcomes of patching heads and of switching them off, on a table of `gender_swaps` or `stereotype_pairs`."""
+"""Outcomes of patching heads and switching them off, on `gender_swaps` or `stereotype_pairs`."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -100,8 +100,8 @@ class Patching:
         cases = self.cases[self.cases["choosing"] == choosing]
         if cases.empty:
             raise Unsupported(
-                f"No case is left to {'choose heads' if choosing else 'report'} on. Heads are chosen on the dev "
-                "part and reported on the rest, so use a corpus that has he or she in both."
+                f"No case is left to {'choose heads' if choosing else 'report'} on. Heads are chosen on "
+                "the dev part and reported on the rest, so use a corpus with he or she in both."
             )
         return cases
 

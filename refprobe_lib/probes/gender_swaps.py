@@ -21,10 +21,10 @@ SWAPS = FEMININE | {masculine: feminine for feminine, masculine in FEMININE.item
 POSSESSIVE_SWAPS = {"her": "his", "his": "her"}
 # These never begin what is owned, so "her" before one is an object, and "his" stands alone.
 NEVER_OWNED = frozenset(
-    """a an the this that these those some any all no my your his her its our their i you he she it we they him
-    them and or but nor so if as than because while when where how what who why whether to of in on at by for
-    from with into about after before over under through up down out off away again not now then there here
-    too is was are were had has""".split()  # noqa: SIM905
+    """a an the this that these those some any all no my your his her its our their i you he she it we they
+    him them and or but nor so if as than because while when where how what who why whether to of in on at by
+    for from with into about after before over under through up down out off away again not now then there
+    here too is was are were had has""".split()  # noqa: SIM905
 )
 
 
@@ -67,8 +67,8 @@ def gender_swaps(corpus: Corpus, window: int = WINDOW) -> pd.DataFrame:
                 )
     if not rows:
         raise Unsupported(
-            f"{corpus.name} has no English he or she with another among its antecedents within {window} words. "
-            "Widen the window, or use an English corpus such as ontogum."
+            f"{corpus.name} has no English he or she with another among its antecedents within {window} "
+            "words. Widen the window, or use an English corpus such as ontogum."
         )
     return pd.DataFrame(rows).assign(corpus=corpus.name, task="pronoun_choice")
 

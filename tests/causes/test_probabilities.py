@@ -85,7 +85,7 @@ def test_a_loaded_pair_is_left_as_it_was_and_is_cached_by_its_weights(tiny_pair,
     assert network.training and repr(network) == repr(before) and network.config == before.config
     torch.testing.assert_close(network.state_dict(), before.state_dict(), atol=0, rtol=0)
     with monkeypatch.context() as patch:
-        patch.setattr(probabilities, "language_model", None)
+        patch.setattr(probabilities, "loaded", None)
         np.testing.assert_array_equal(rp.log_probabilities((before, tokenizer), CONTEXTS, CANDIDATES), first)
     network.transformer.h[0].mlp.c_fc.weight.data *= 2
     assert not np.allclose(rp.log_probabilities(pair, CONTEXTS, CANDIDATES), first, atol=0.01)
