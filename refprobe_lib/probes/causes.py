@@ -20,7 +20,7 @@ THIRD_PERSON = {form for form, pronoun in FORMS["en"].items() if pronoun.person 
 
 
 class Patching:
-    """One model on at most `limit` cases of each subset, among those that choose and those that report.
+    """One model on a seeded sample of cases: at most `choosing` and `reported` of each subset.
 
     An effect is the rise in the log odds of `rival` against `expected`, each a mean over its subwords.
     With `relative`, it is the relative rise of the odds themselves, as Vig et al. (2020) have it.
@@ -30,7 +30,8 @@ class Patching:
         self,
         model: ModelLike,
         cases: pd.DataFrame,
-        limit: int | None = None,
+        choosing: int | None = None,
+        reported: int | None = None,
         what: str = "output",
         where: str = "last",
         relative: bool = False,
@@ -39,7 +40,9 @@ class Patching:
         matched = count_subwords(self.model, cases["context"]) == count_subwords(self.model, cases["other"])
         self.left_out = int((~matched).sum())  # since their positions do not correspond
         shuffled = cases[matched].sample(frac=1, random_state=0)
-        self.cases = shuffled.groupby(["choosing", "subset"]).head(limit or len(cases)).sort_index()
+        most = [len(cases) if limit is None else limit for limit in (choosing, reported)]
+        rank = shuffled.groupby(["choosing", "subset"]).cumcount()
+        self.cases = shuffled[rank < np.where(shuffled["choosing"], *most)].sort_index()
 
     def total_effects(self) -> pd.DataFrame:
         """Outcomes for the effect of swapping the whole text, on every case."""

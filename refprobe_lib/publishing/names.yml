@@ -53,6 +53,11 @@ methods:
   continuation: own continuation
   classifier: classifier
   next_token: next token
+  gender_swapped: earlier pronouns swapped
+  top_1: top head
+  top_5: top 5 heads
+  top_10: top 10 heads
+  probe_heads_off: the probe's heads off
   erased: erased
   erased_random: random directions erased
   erased_fitted_on_dev: erased, fitted on dev
@@ -83,6 +88,11 @@ floors:
   all_singletons: no links
   bag_of_words: bag of words
   constant: constant answer
+  last_gender: last gender copied
+  random_1: a random head
+  random_5: 5 random heads
+  random_10: 10 random heads
+  random_heads_off: random heads off
   unigram: word frequencies
 
 # Tasks, metrics and splits, for `name`.
