@@ -17,6 +17,7 @@ from refprobe_lib.errors import RefprobeError
 from refprobe_lib.outcomes import outcomes_of
 
 WIDEST_WINDOW = 2000
+CONTEXT = 8  # words shown around an error
 REMEMBERED = 8  # corpora and windows whose descriptions stay in memory
 
 # The starts of Penn and Dutch tags, and whole universal ones.
@@ -148,3 +149,20 @@ def describe_choices(corpus: Corpus, source: Any) -> pd.DataFrame:
         chosen_is_pronoun=cases["chosen_is_pronoun"].eq(True),
         chosen_agrees=~np.any(clashes, axis=0),
     )
+
+
+def in_context(corpus: Corpus, source: Any) -> pd.DataFrame:
+    """Each outcome in its passage, with the pronoun, the choice and the nearest gold word marked.
+
+    This quotes the corpus.
+    """
+    documents, rows = {document.id: document for document in corpus.documents}, []
+    for case in outcomes_of(source).itertuples():
+        nearest = case.position - case.nearest_gold
+        start = max(0, min(nearest, case.predicted if case.predicted != NOWHERE else nearest) - CONTEXT)
+        words = dict(enumerate(documents[case.document].words[start : case.position + CONTEXT], start))
+        for place, marked in ((nearest, "*{}*"), (case.predicted, "[{}]"), (case.position, "[[{}]]")):
+            if place in words:
+                words[place] = marked.format(words[place])
+        rows.append((case.document, " ".join(words.values())))
+    return pd.DataFrame(rows, columns=["document", "passage: [[pronoun]], [choice], *nearest right word*"])

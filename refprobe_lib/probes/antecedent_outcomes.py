@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from refprobe_lib import outcomes
-from refprobe_lib.corpora.antecedents import NOWHERE, closest_mention, same_agreement, same_form
+from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, closest_mention, same_agreement, same_form
 from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.corpora.splits import folds
 from refprobe_lib.probes.antecedent_cases import describe_datapoints
 from refprobe_lib.probes.antecedent_task import Task
 
@@ -63,6 +64,13 @@ def rule_outcomes(corpus: Corpus, split: str, task: Task) -> pd.DataFrame:
         [pointing_outcomes(corpus, split, task, rule_distances(corpus, task, rule), rule) for rule in RULES],
         ignore_index=True,
     )
+
+
+def blind_guess(corpus: Corpus, split: str | None = None, window: int = WINDOW) -> pd.DataFrame:
+    """The outcomes of picking any word of the window, which show what comes by chance."""
+    task = Task.of(corpus, window).within([i for fold in folds(corpus, split) for i in fold.test])
+    distances = np.random.default_rng(0).integers(1, task.positions.clip(max=window), endpoint=True)
+    return pointing_outcomes(corpus, split or corpus.default_split, task, distances, "blind_guess")
 
 
 def pointing_outcomes(

@@ -20,6 +20,11 @@ def pointing_loss(scores: Tensor, gold: Tensor) -> Tensor:
     return -(scores.log_softmax(1) * gold / gold.sum(1, keepdim=True)).sum(1).mean()
 
 
+def any_gold_loss(scores: Tensor, gold: Tensor) -> Tensor:
+    """The marginal likelihood, for which weight on any one gold word will do."""
+    return (scores.logsumexp(1) - scores.masked_fill(~gold, -1e30).logsumexp(1)).mean()
+
+
 class Sampling(NamedTuple):
     share: float  # of the words, from which the gradient is estimated without bias. At 1 it is exact.
     random: np.random.Generator

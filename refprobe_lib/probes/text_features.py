@@ -41,7 +41,8 @@ def _classes(corpus: Corpus, forms: list[str]) -> np.ndarray:
         form: own.most_common(1)[0][0] for form, own in marks.items() if 2 * own.total() > counts[form]
     }
     for language in sorted({document.language for document in corpus.documents}):
-        lexicon |= {form: pronoun[1:] for form, pronoun in FORMS.get(language, {}).items()}
+        listed = FORMS.get(language, {}) | corpus.documents[0].listed
+        lexicon |= {form: pronoun[1:] for form, pronoun in listed.items()}
     return np.where(
         [form in lexicon for form in forms], _codes(lexicon.get(form, "") for form in forms), NO_PRONOUN
     )

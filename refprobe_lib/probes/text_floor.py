@@ -24,7 +24,7 @@ from refprobe_lib.probes.antecedent_outcomes import (
     rule_outcomes,
 )
 from refprobe_lib.probes.antecedent_task import Task, distances_of, split_task
-from refprobe_lib.probes.pointer import pointing_loss
+from refprobe_lib.probes.pointer import any_gold_loss
 from refprobe_lib.probes.readers import PronounReader, texts_of
 from refprobe_lib.probes.seeds import choose_seeds
 from refprobe_lib.probes.text_features import Text
@@ -130,7 +130,7 @@ def _train(known: dict[str, np.ndarray], train: Cues, dev: Cues, test: Cues, see
     history = fit(
         weights,
         lambda random: in_batches(random.permutation(len(gold)), BATCH),
-        lambda chosen: pointing_loss(_scores(weights, train, chosen), gold[chosen]),
+        lambda chosen: any_gold_loss(_scores(weights, train, chosen), gold[chosen]),
         lambda: dev.task.accuracy(_all_scores(weights, dev)),
         SCHEDULE,
         seed,

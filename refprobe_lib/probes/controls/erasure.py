@@ -9,12 +9,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from refprobe_lib import cache, intervals
+from refprobe_lib import cache
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.pronouns import pronoun_words
 from refprobe_lib.corpora.splits import Fold, folds
 from refprobe_lib.errors import check_choice
 from refprobe_lib.models.states import States
+from refprobe_lib.probes.training import standardiser
 
 CONCEPTS = ("gender", "number", "person", "form", "position")
 POSITION_BIN = 32  # words. All words past the last bin share it.
@@ -28,14 +29,14 @@ class Concepts:
 
     def __init__(self, corpus: Corpus, states: States, layer: int | None = None) -> None:
         self.corpus, self.states, self.layer = corpus, states, int(states.choose_layer(layer, corpus))
-        code = cache.code_version("probes.controls.erasure", "corpora.pronouns", "corpora.splits")
-        self._key = cache.key(code, corpus.digest, corpus.default_split, self.layer)
+        self._key = cache.key(cache.code_version(__name__), corpus.digest, corpus.default_split, self.layer)
         parts = {
             i: part for part, members in zip(Fold._fields, folds(corpus)[0], strict=True) for i in members
         }
         step = (
             1
-            + sum(len(d.words) for i, d in enumerate(corpus.documents) if parts[i] == "train") // OTHER_WORDS
+            + sum(len(d.words) for i, d in enumerate(corpus.documents) if parts.get(i) == "train")
+            // OTHER_WORDS
         )
         rows = []
         for index, document in enumerate(corpus.documents):
@@ -43,8 +44,10 @@ class Concepts:
             for i in sorted({*marked, *range(index % step, len(document.words), step)}):
                 form, person, gender, number = marked.get(i, (None,) * 4)
                 position = min(i // POSITION_BIN, POSITION_BINS - 1)
-                rows.append((document.id, parts[index], i, gender, number, person, form, position))
-        self.words = pd.DataFrame(rows, columns=["document", "part", "word", *CONCEPTS])
+                rows.append(
+                    (document.id, document.group, parts.get(index), i, gender, number, person, form, position)
+                )
+        self.words = pd.DataFrame(rows, columns=["document", "group", "part", "word", *CONCEPTS])
 
     def _sample(self, states: States, words: pd.DataFrame) -> Tensor:
         groups = words.groupby("document", sort=False)["word"]
@@ -83,8 +86,7 @@ class Concepts:
             if random:
                 noise = np.random.default_rng(0).normal(size=(len(labels), self.directions(concepts)))
                 labels = torch.from_numpy(noise)
-            deviation, mean = torch.std_mean(sample, 0)
-            deviation = torch.where(deviation > 1e-6, deviation, 1.0)
+            mean, deviation = standardiser([sample])
             # The library's default tolerance would leave the rarer classes in.
             eraser = LeaceEraser.fit(
                 (sample - mean) / deviation, labels, svd_tol=1e-8, constrain_cov_trace=False
@@ -107,46 +109,47 @@ class Concepts:
 
         return replace(self.states, layers=[self.layer], key=key, stored=stored, source=None)
 
-    def readability(
-        self, states: States, concept: str, fit_on: str = "train"
-    ) -> tuple[intervals.Estimate, float]:
-        """A linear classifier's balanced accuracy for `concept` on the test words, and what chance gives.
+    def readability(self, states: States, concept: str, fit_on: str = "train") -> pd.DataFrame:
+        """A linear classifier's outcomes for `concept` on the test words, with what `chance` gives.
 
-        It is fitted by ridge regression with the classes weighted alike, on the part `fit_on`.
+        It is fitted on the part `fit_on` by ridge regression, with the classes weighted alike. There are no
+        rows unless two classes are common enough in all three parts.
         """
+        check_choice("concept", concept, CONCEPTS)
         known = self.words[self.words[concept].notna()]
-        counts = pd.crosstab(known[concept], known["part"]).reindex(columns=[fit_on, "test"], fill_value=0)
+        counts = pd.crosstab(known[concept], known["part"]).reindex(columns=Fold._fields, fill_value=0)
         classes = counts.index[counts.min(axis=1) >= FEWEST_OF_A_CLASS]
-        if len(classes) < 2:
-            return intervals.Estimate(np.nan, np.nan, np.nan, 0), np.nan
-        seen, test = (
-            known[(known["part"] == part) & known[concept].isin(classes)] for part in (fit_on, "test")
-        )
+        known = known[known[concept].isin(classes) & (len(classes) > 1)]
+        seen, test = (known[known["part"] == part] for part in (fit_on, "test"))
 
         def classify() -> dict[str, Tensor]:
             inputs, tested = self._sample(states, seen), self._sample(states, test)
             targets = torch.eye(len(classes), dtype=torch.float64)[classes.get_indexer(seen[concept])]
             weights = (targets / targets.sum(0)).sum(1, keepdim=True) / len(classes)
-            mean, deviation = (weights * inputs).sum(0), inputs.std(0).clamp(min=1e-6)
+            mean, deviation = (weights * inputs).sum(0), standardiser([inputs])[1]
             inputs, tested = (inputs - mean) / deviation, (tested - mean) / deviation
             weighted = (weights * inputs).T
-            # A whisper of noise breaks the ties that would otherwise be settled by rounding errors.
             scores = tested @ torch.linalg.solve(
                 weighted @ inputs + 0.1 * torch.eye(len(mean)), weighted @ targets
             )
-            return {
-                "guesses": (
-                    scores + 1e-4 * torch.from_numpy(np.random.default_rng(0).normal(size=scores.shape))
-                ).argmax(1)
-            }
+            # A whisper of noise breaks the ties that would otherwise be settled by rounding errors.
+            noise = torch.from_numpy(np.random.default_rng(0).normal(scale=1e-4, size=scores.shape))
+            return {"guesses": (scores + noise).argmax(1)}
 
         key = cache.key(self._key, states.key, concept, fit_on)
-        truth = classes.get_indexer(test[concept])
-        members = np.eye(len(classes))[truth]
-        right = cache.tensors("probes", key, classify)["guesses"].numpy() == truth
-        terms = np.hstack([members * right[:, None], members])
-
-        def balanced(*sums: np.ndarray) -> np.ndarray:
-            return np.nanmean(np.divide(sums[: len(classes)], sums[len(classes) :]), axis=0)
-
-        return intervals.bootstrap(terms, test["document"], balanced), 1 / len(classes)
+        guesses = cache.tensors("probes", key, classify)["guesses"].numpy() if len(test) else 0
+        labels = {
+            "corpus": self.corpus.name,
+            "model": self.states.model,
+            "layer": self.layer,
+            "task": "concept",
+        }
+        labels |= {"split": self.corpus.default_split, "subset": concept, "metric": "balanced_accuracy"}
+        answers = {
+            "answer": guesses,
+            "truth": classes.get_indexer(test[concept]),
+            "chance": 1 / max(len(classes), 1),
+        }
+        return test[["document", "group"]].assign(
+            position=test["word"], method="classifier", **labels, **answers
+        )
