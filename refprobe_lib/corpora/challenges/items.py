@@ -90,6 +90,10 @@ def is_challenge_set(corpus: Corpus) -> bool:
     return any(isinstance(document, Item) for document in corpus.documents)
 
 
+def has_sentence_pairs(corpus: Corpus) -> bool:
+    return any(isinstance(document, SentencePair) for document in corpus.documents)
+
+
 def scored_items(corpus: Corpus) -> list[Item]:
     """All the items but those of a dev part, which is there to choose a threshold."""
     return [item for item in corpus.documents if isinstance(item, Item) and item.split != "dev"]

@@ -14,11 +14,14 @@ from refprobe_lib.models.probabilities import log_probabilities
 from refprobe_lib.models.reader import Model
 from refprobe_lib.models.trial import traits
 from refprobe_lib.probes.antecedent_task import Task
+from refprobe_lib.probes.attention_probe import AttentionProbe
 from refprobe_lib.probes.readers import PronounReader
 
 
 def by_reader(reader: PronounReader, name: str, items: Sequence[PronounItem]) -> np.ndarray:
-    """The weight that a trained probe puts on each candidate's words, or NaN if none is in its window."""
+    """The weight that a trained probe puts on each candidate's words, or NaN for one that it cannot see."""
+    if isinstance(reader, AttentionProbe):
+        return _by_attention(reader, items)
     shares = np.full((len(items), 2), np.nan)
     rows = [row for row, item in enumerate(items) if any(in_window(item, reader.window))]
     if rows:
@@ -28,6 +31,17 @@ def by_reader(reader: PronounReader, name: str, items: Sequence[PronounItem]) ->
         for row, weights in zip(rows, scores.double().softmax(1).cpu().numpy(), strict=True):
             shares[row] = [weights[at].sum() if at else np.nan for at in in_window(items[row], reader.window)]
     return shares
+
+
+def _by_attention(probe: AttentionProbe, items: Sequence[PronounItem]) -> np.ndarray:
+    """Attention reaches beyond the window, and an encoder's past the pronoun. The window sets the scale."""
+    positions = [item.position for item in items]
+    spans = [
+        [*item.candidates, range(max(0, at - probe.window), max(1, at))]
+        for item, at in zip(items, positions, strict=True)
+    ]
+    scores = probe.span_scores(items, positions, spans)
+    return np.where(np.isfinite(scores[:, :2]), np.exp(scores[:, :2] - scores[:, 2:]), np.nan)
 
 
 def in_window(item: PronounItem, window: int) -> list[list[int]]:
@@ -66,6 +80,6 @@ def check_lengths(model: Model, items: Sequence[Item]) -> None:
         for id, text in suspects:
             if (length := len(tokenizer(text, verbose=False)["input_ids"])) > context:
                 raise RefprobeError(
-                    f"{id}: the text is too long. With a candidate in it, it has {length:,} subwords, and the "
-                    f"context of {model.name} holds {context:,}. Shorten it, or remove the row."
+                    f"{id}: the text is too long. With a candidate in it, it has {length:,} subwords, and "
+                    f"the context of {model.name} holds {context:,}. Shorten it, or remove the row."
                 )
