@@ -31,12 +31,10 @@ from refprobe_lib.probes.text_features import Text
 from refprobe_lib.probes.training import Schedule, fit, in_batches, seeded, standardiser
 from refprobe_lib.progress import progress
 
-SCHEDULE = Schedule(learning_rate=5e-3, epochs=30, patience=3)
+SCHEDULE = Schedule(learning_rate=2e-3, epochs=30, patience=3)
 BATCH = 64
 WIDTH = 48
-COMMON = (
-    0.05  # a value must be in this share of the training documents, or the floor would learn them by heart
-)
+COMMON = 0.2  # a value must be in this share of the training documents, or the floor learns them by heart
 PAIR_VALUES = 64
 AT_ONCE = 2048
 

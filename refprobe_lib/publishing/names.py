@@ -41,6 +41,12 @@ def named(scores: pd.DataFrame) -> pd.DataFrame:
     return scores
 
 
+def sight(runs: Any) -> str:
+    """A chart's warning that the encoders among `rp.read_runs` have an advantage, or nothing."""
+    encoders = dict.fromkeys(name(states.model, False) for _, states in runs if not states.provenance["causal"])
+    return f"{' and '.join(encoders)} can also see the words after the pronoun." * bool(encoders)
+
+
 def _renamed(column: pd.Series, listed: dict[str, str]) -> pd.Series:
     names = {key: _look_up(str(key), listed) for key in column.dropna().unique() if key != ""}
     taken = list(names.values())
