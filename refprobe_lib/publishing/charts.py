@@ -28,6 +28,8 @@ __all__ = ["GREY", "INK", "enable", "passage", "stored"]  # beside what is defin
 
 Columns = Sequence[str] | str
 _MODEL_COLUMNS = ("model", "source")
+_COMPOUNDS = ("layer", "hconcat", "vconcat", "concat")
+_WHOLE = "datum.value % 1 ? '' : format(datum.value, ',d')"
 _DASHES = {"model": [1, 0], "floor": [5, 4], "paper": [2, 3]}
 
 
@@ -104,7 +106,7 @@ def curves(
     plot = _Plot(frame, [x], series, select, [*_listed(details), *_listed(chosen)], value, percent)
     across = alt.X(field="at", title=x_title or _heading(x))
     if pd.api.types.is_numeric_dtype(at := plot.frame["at"].dropna().infer_objects()):
-        whole = {"tickMinStep": 1, "format": ",d"} if (at % 1 == 0).all() else {}
+        whole = {"tickMinStep": 1, "labelExpr": _WHOLE} if (at % 1 == 0).all() else {}
         across = across.type("quantitative").scale(zero=False, nice=False, padding=8).axis(**whole)
     else:
         across = across.type("ordinal").sort(_distinct(at)).axis(labelAngle=0, labelOverlap=True)
@@ -318,6 +320,8 @@ def selector(chart: Any, field: str, values: Iterable[Any], label: str | None = 
     options = _distinct(values)
     if len(options) < 2:
         return chart
+    if not any(field in data for data in _tables(chart)):
+        raise RefprobeError(f"This chart has no column {field!r}. Give `dots` or `curves` select={field!r}.")
     # The options are data and never part of an expression, so any text is safe in them.
     menu = alt.binding_select(options=options, name=f"{label or _heading(field)} ")
     datum = f"datum[{json.dumps(field)}]"
@@ -329,10 +333,15 @@ def _parameter(field: str) -> str:
     return f"chosen_{re.sub(r'[^A-Za-z0-9]', '_', field)}"
 
 
+def _tables(chart: Any) -> list[pd.DataFrame]:
+    parts = [part for kind in _COMPOUNDS for part in getattr(chart, kind, [])]
+    return [chart.data] * isinstance(chart.data, pd.DataFrame) + [t for part in parts for t in _tables(part)]
+
+
 def _filtered(chart: Any, test: str) -> Any:
     """Filter wherever data enters, since a part with data of its own ignores its parent's filters."""
     chart = chart.copy(deep=False)
-    for kind in ("layer", "hconcat", "vconcat", "concat"):
+    for kind in _COMPOUNDS:
         if isinstance(parts := getattr(chart, kind, None), list):
             chart[kind] = [_filtered(part, test) for part in parts]
     if chart.data is not alt.Undefined:

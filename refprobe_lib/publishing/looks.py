@@ -108,7 +108,7 @@ def stored(spec: dict[str, Any]) -> dict[str, Any]:
         lambda found: names.setdefault(found[0], f"{found[1]}n{len(names)}"),
         json.dumps(spec),
     )
-    spec = json.loads(text)
+    spec = json.loads(text, parse_constant=lambda _: None)  # a browser cannot read NaN
     # On JupyterLab's usual canvas, INK would be black in the dark theme too.
     spec["usermeta"] = spec.get("usermeta", {}) | {"embedOptions": {"renderer": "svg"}}
     faceted = {"row", "column", "facet"} & spec.get("encoding", {}).keys()

@@ -34,7 +34,7 @@ def for_the_site(project: Project, chapter: str, page: Notebook) -> Notebook:
         if cell.cell_type == "markdown":
             cell.source = linked(cell.source)
         elif notebooks.tagged(cell, "parameters"):
-            cells.append(_prose("ran-with", _ran_with(page)))
+            cells += [_prose("ran-with", told)] if (told := _ran_with(page)) else []
             cell.metadata.tags = [*cell.metadata.tags, "hide-input"]
             cell.metadata.mystnb = {"code_prompt_show": "Show the parameters and their defaults"}
         cells.append(cell)

@@ -228,3 +228,5 @@ def test_a_selector_filters_every_layer_and_keeps_rows_with_no_value():
     assert all(f">{label}<" in svg for label in ("in1", "in2", "always1", "always2"))
     assert "out1" not in svg
     assert "out2" not in svg
+    with pytest.raises(RefprobeError, match="select='corpus'"):
+        charts.selector(dots_for("model", ["a", "b"], corpus=["c", "d"]), "corpus", ["c", "d"])

@@ -32,9 +32,13 @@ document.addEventListener("DOMContentLoaded", () => {
     const entry = 30 + LETTER * longest(series);
     config.legend = { ...config.legend, columns: Math.max(1, Math.min(4, Math.floor(room / entry))), labelLimit: 0 };
     if (entry > room) {
+      const fitting = Math.floor((room - 30) / LETTER);
+      const below = 14 * (Math.max(...series.map((label) => fold(label, fitting).length), 1) - 1);
+      config.legend.rowPadding = 2 + below; // Vega leaves room for one line an entry
+      config.padding.bottom += below;
       JSON.stringify(drawn, (key, value) => {
         if (["color", "shape", "strokeDash"].includes(key) && value?.field && value.legend !== null) {
-          value.legend = { labelExpr: folded(Math.floor((room - 30) / LETTER)), ...value.legend };
+          value.legend = { labelExpr: folded(fitting), ...value.legend };
         }
         return value;
       });
@@ -48,7 +52,7 @@ document.addEventListener("DOMContentLoaded", () => {
       ...config.axisYDiscrete,
     };
     if (spec.height?.step) spec.height.step = Math.max(spec.height.step, ...rows.map((row) => 4 + 12 * fold(row, letters).length));
-    if (narrow) config.axisQuantitative = { ...config.axisQuantitative, tickCount: 4 };
+    config.axisQuantitative = { labelSeparation: 4, ...config.axisQuantitative, ...(narrow && { tickCount: 4 }) };
     return spec;
   }
 
