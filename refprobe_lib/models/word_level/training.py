@@ -19,7 +19,6 @@ from refprobe_lib.models.memory.transformer_xl import TransformerXl
 from refprobe_lib.progress import progress
 
 NETWORKS = {"AWD-LSTM": AwdLstm, "Transformer-XL": TransformerXl}
-MODULES = tuple(f"models.word_level.{name}" for name in ("awd_lstm", "transformer_xl", "training"))
 COMMON_TOKENS = 2000
 CURVE_POINTS = 12
 SECONDS_BETWEEN_CHECKPOINTS = 30
