@@ -23,6 +23,7 @@ dependencies:
   - pytorch>=2.6
   - pyyaml>=6
   - safetensors>=0.5
+  - scikit-learn>=1.5
   - scipy>=1.13
   - tqdm>=4.66
   - transformers>=5,<6
@@ -34,4 +35,5 @@ dependencies:
   - pip
   - pip:
       - concept-erasure>=0.2.4
+      - simplemma>=1.1
       - -e .

@@ -63,7 +63,8 @@ def quality(answers: Tensor, target: Tensor, is_match: bool) -> float:
     if not is_match:
         return -(answers - target).square().mean().sqrt().item()
     said, true = answers > 0, target == 1
-    return pair_grid.macro_f1(*((a & b).sum() for a in (said, ~said) for b in (true, ~true))).item()
+    errors = (said != true).sum()
+    return sum((own.sum() / (2 * own.sum() + errors)).item() for own in (said & true, ~said & ~true))
 
 
 def rows() -> Iterator[Row]:

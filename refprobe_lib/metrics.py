@@ -5,8 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from refprobe_lib.errors import RefprobeError
+
+MOST_LEVELS = 2048  # of a score, beyond which average precision pools neighbours
+CHAIN_METRICS = ("muc", "b_cubed", "ceaf_e")
+CHAIN_TERMS = ("recalled", "true", "right", "found")  # recall's fraction, and then precision's
 
 
 class Measure(NamedTuple):
@@ -63,6 +68,35 @@ def _bias_ratio(table: pd.DataFrame) -> Measure:
     return Measure(terms, lambda sums: f1.statistic(sums[..., :2]) / f1.statistic(sums[..., 2:]), (0, np.inf))
 
 
+def _average_precision(table: pd.DataFrame) -> Measure:
+    """The mean, over the true rows, of the precision among the rows whose `score` is as high as theirs."""
+    score, true = table["score"].to_numpy(float), table["truth"].to_numpy(bool)
+    levels = np.unique(score[true])
+    levels = levels[:: len(levels) // MOST_LEVELS + 1]
+    rank, size = len(levels) - np.searchsorted(levels, score, "right"), len(levels) + 1
+    terms = sparse.csr_array(
+        (np.ones(len(true)), (range(len(true)), rank + size * true)), (len(true), 2 * size)
+    )
+
+    def statistic(sums: np.ndarray) -> np.ndarray:
+        wrong, right = np.split(sums, 2, axis=-1)
+        precision = _or_zero(right.cumsum(-1), (right + wrong).cumsum(-1))
+        return _or_zero((right * precision).sum(-1), right.sum(-1))
+
+    return Measure(terms, statistic)
+
+
+def _chain_f1(*names: str) -> Callable[[pd.DataFrame], Measure]:
+    """The mean F1 of these chain metrics, from each document's columns such as `muc_recalled`."""
+
+    def statistic(sums: np.ndarray) -> np.ndarray:
+        recall, precision = (_or_zero(sums[..., i::4], sums[..., i + 1 :: 4]) for i in (0, 2))
+        return _or_zero(2 * recall * precision, recall + precision).mean(-1)
+
+    columns = [f"{name}_{term}" for name in names for term in CHAIN_TERMS]
+    return lambda table: Measure(table[columns].to_numpy(float), statistic)
+
+
 METRICS: dict[str, Callable[[pd.DataFrame], Measure]] = {
     "accuracy": lambda table: ratio(table["correct"]),
     "precision": _binary(1),
@@ -72,6 +106,9 @@ METRICS: dict[str, Callable[[pd.DataFrame], Measure]] = {
     "balanced_accuracy": _over_classes(0),
     "rmse": _rmse,
     "bias_ratio": _bias_ratio,
+    "average_precision": _average_precision,
+    **{f"{name}_f1": _chain_f1(name) for name in CHAIN_METRICS},
+    "conll_f1": _chain_f1(*CHAIN_METRICS),
 }
 
 

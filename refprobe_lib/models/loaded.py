@@ -16,7 +16,7 @@ _loaded: dict[tuple, Any] = {}
 
 
 def load(model: Model, dtype: torch.dtype, device: torch.device) -> Reader:
-    return _kept((model.revision, model.code_version, dtype, device), lambda: model.load(dtype, device))
+    return kept((model.revision, model.code_version, dtype, device), lambda: model.load(dtype, device))
 
 
 def network(
@@ -26,10 +26,10 @@ def network(
     if not head and model.open and isinstance(reader := load(model, dtype, device), TransformerReader):
         return reader.network
     key = (model.revision, model.code_version, dtype, device, head)
-    return _kept(key, lambda: load_network(model, head, True, dtype, device))
+    return kept(key, lambda: load_network(model, head, True, dtype, device))
 
 
-def _kept(key: tuple, make: Callable[[], T]) -> T:
+def kept(key: tuple, make: Callable[[], T]) -> T:
     if key not in _loaded:
         _loaded.clear()  # first, so that two models never share the memory
         _loaded[key] = make()

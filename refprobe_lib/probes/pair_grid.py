@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from refprobe_lib import hardware
-from refprobe_lib.probes.training import Schedule, fit, seeded
+from refprobe_lib.probes.training import Schedule, fit, seeded, standardiser
 
 HIDDEN = 64
 BATCH = 256
@@ -58,12 +58,6 @@ class PairProbes(nn.Module):
         hidden = functional.layer_norm(hidden.relu(), [HIDDEN])
         answers = (hidden @ (self.head * self.gains[1]).to(states.dtype).mT).squeeze(3).float()
         return answers + (self.shifts[1] * self.head).sum(3) + self.bias
-
-
-def macro_f1(hits: Tensor, false_alarms: Tensor, misses: Tensor, rejections: Tensor) -> Tensor:
-    """The mean of both classes' F1. It serves NumPy arrays too."""
-    errors = false_alarms + misses
-    return hits / (2 * hits + errors) + rejections / (2 * rejections + errors)
 
 
 def train_and_predict(
@@ -145,15 +139,15 @@ def _standardised(states: Tensor, train: np.ndarray, dtype: torch.dtype) -> Tens
     """By the training pairs' statistics. In low layers [CLS] hardly varies, and raw states teach nothing."""
     inputs = hardware.scratch(tuple(states.shape), dtype)
     for target, layer in zip(inputs, states, strict=True):
-        centred = layer.to(torch.float32, copy=True)
-        centred -= centred[train].mean(0)
-        target.copy_(centred.div_(centred[train].square_().mean(0).sqrt().clamp(min=1e-4)))
+        mean, deviation = standardiser([layer[train]])
+        target.copy_((layer - mean).div_(deviation))
     return inputs
 
 
 def _dev_scores(answers: Tensor, goals: Tensor, known: Tensor, is_match: Tensor) -> Tensor:
     """[layers, tasks]: macro F1, or the squared error made negative."""
     said, true = answers > 0, goals == 1
-    counts = ((a & b & known).sum(2) for a, b in [(said, true), (said, ~true), (~said, true), (~said, ~true)])
+    hits, rejections, errors = ((own & known).sum(2) for own in (said & true, ~said & ~true, said != true))
+    macro_f1 = hits / (2 * hits + errors) + rejections / (2 * rejections + errors)
     error = ((answers - goals) ** 2 * known).sum(2)
-    return torch.where(is_match[:, 0], macro_f1(*counts).nan_to_num(0), -error)
+    return torch.where(is_match[:, 0], macro_f1.nan_to_num(0), -error)

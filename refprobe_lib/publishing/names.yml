@@ -107,6 +107,7 @@ other:
   pronoun_choice: pronoun choice
   f1: F1
   macro_f1: macro F1
+  average_precision: average precision
   muc_f1: MUC F1
   b_cubed_f1: B³ F1
   ceaf_e_f1: CEAF-e F1

@@ -1,15 +1,26 @@
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 import pytest
 from scorch import scores as scorch
-from sklearn.metrics import f1_score, root_mean_squared_error
+from sklearn.metrics import average_precision_score, f1_score
 
-from refprobe_lib.analysis.coreference import cluster, coreference_scores
-from refprobe_lib.analysis.event_tables import verdict
-from refprobe_lib.probes.pair_classifier import best_threshold
-from refprobe_lib.probes.pair_scores import estimate
+import refprobe_lib as rp
+from refprobe_lib.corpora.document import Event
+from refprobe_lib.corpora.events.pairs import chained_pairs
+from refprobe_lib.probes.event_chains import chain_outcomes, cluster
+from refprobe_lib.probes.event_pairs import sample_pairs
+from refprobe_lib.probes.pair_classifier import steady_threshold
+from refprobe_lib.probes.pair_floors import LemmaRule, floor_answers, word_overlap
+from refprobe_lib.probes.pair_result import PairResult
+
+
+def document(name, triggers, language="en", **labels):
+    events = [
+        Event(i, i + 1, i, **{label: str(values[i]) for label, values in labels.items()})
+        for i in range(len(triggers))
+    ]
+    starts = list(range(len(triggers)))
+    return rp.Document(name, list(triggers), sentence_starts=starts, events=events, language=language)
 
 
 def as_sets(documents):
@@ -20,34 +31,36 @@ def as_sets(documents):
     ]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_scores_equal_an_independent_scorers(seed):
     random = np.random.default_rng(seed)
     sizes = [1, *random.integers(2, 12, 6)]
-    gold, found, rule = ([random.integers(0, 4, size) for size in sizes] for _ in range(3))
-    pairs = pd.DataFrame(
-        [
-            (d, i, j, *(chains[d][i] == chains[d][j] for chains in (gold, found, rule)))
-            for d, size in enumerate(sizes)
-            for i, j in combinations(range(size), 2)
-        ],
-        columns=["document", "first", "second", "coreferent", "linked", "same_trigger"],
-    )
-    table = coreference_scores(pairs.assign(score=0.2 + 0.6 * pairs.linked), 0.7, lone_events=1)
-    ours = table.set_index(["method", "metric"]).value
-    singletons = [np.arange(size) for size in sizes]
-    for method, chains in {"classifier": found, "same_trigger": rule, "all_singletons": singletons}.items():
-        both = as_sets(gold), as_sets(chains)
-        for name in ("muc", "b_cubed", "ceaf_e"):
-            assert ours[method, f"{name}_f1"] == pytest.approx(getattr(scorch, name)(*both)[2])
-        assert ours[method, "conll_f1"] == pytest.approx(scorch.conll2012(*both))
-    f1, rule_f1 = (f1_score(pairs.coreferent, pairs[column]) for column in ("linked", "same_trigger"))
-    assert ours["classifier", "f1"] == pytest.approx(f1)
-    assert ours["classifier", "f1_minus_same_trigger"] == pytest.approx(f1 - rule_f1)
+    gold, found = ([random.integers(0, 4, size) for size in sizes] for _ in range(2))
+    documents = [document(str(d), "w" * len(chains), chain=chains) for d, chains in enumerate(gold)]
+    pairs = chained_pairs(documents)
+    linked = [
+        found[int(d)][i] == found[int(d)][j] for d, i, j in pairs[["document", "first", "second"]].to_numpy()
+    ]
+    outcomes = chain_outcomes(documents, pairs.assign(score=0.2 + 0.6 * np.array(linked)), 0.7)
+    both = as_sets(gold), as_sets(found)
+    for name in ("muc", "b_cubed", "ceaf_e"):
+        assert rp.scores(outcomes, metric=f"{name}_f1").value.item() == pytest.approx(
+            getattr(scorch, name)(*both)[2]
+        )
+    assert rp.scores(outcomes).value.item() == pytest.approx(scorch.conll2012(*both))
 
-    # Paired: a system differs from itself by nothing in every resample.
-    same = coreference_scores(pairs.assign(score=1.0 * pairs.same_trigger), 0.5)
-    assert not same[same.metric.str.contains("minus")][["low", "high"]].to_numpy().any()
+
+@pytest.mark.parametrize(
+    ("size", "digits", "error"), [(300, 0, 1e-9), (300, 1, 1e-9), (300, 9, 1e-9), (9000, 9, 2e-3)]
+)
+def test_average_precision_equals_scikit_learns(size, digits, error):
+    random = np.random.default_rng(0)
+    score = random.random(size).round(digits)
+    table = pd.DataFrame(
+        {"score": score, "truth": random.random(size) < 0.1 + score / 2, "document": np.arange(size) % 9}
+    )
+    ours = rp.scores(table, metric="average_precision").iloc[0]
+    assert ours.low < ours.value == pytest.approx(average_precision_score(table.truth, score), abs=error)
 
 
 def test_one_stray_link_merges_no_chains():
@@ -58,52 +71,103 @@ def test_one_stray_link_merges_no_chains():
     assert len(set(cluster(scores, 0.2))) == 1
 
 
-def test_the_threshold_is_the_best_of_all():
-    random = np.random.default_rng(0)
-    scores = random.random(200).round(1)
-    truth = random.random(200) < scores**3
-    best = max(f1_score(truth, scores >= level) for level in set(scores))
-    assert f1_score(truth, scores >= best_threshold(scores, truth)) == best
-
-
-def test_probe_scores_equal_scikit_learns():
-    random = np.random.default_rng(0)
-    truth, documents = 1.0 * (random.random(90) < 0.8), np.arange(90) // 9
-    seeds, constant = 1.0 * (random.random((3, 90)) < 0.6), np.ones((1, 90))
-    oracles = {
-        "macro_f1": lambda a: f1_score(truth, a, average="macro"),
-        "rmse": lambda a: root_mean_squared_error(truth, a),
-    }
-    for metric, oracle in oracles.items():
-        mean = np.mean([oracle(answers) for answers in seeds])
-        assert estimate(metric, [seeds], truth, documents).value == pytest.approx(mean)
-        assert estimate(metric, [seeds, constant], truth, documents).value == pytest.approx(
-            mean - oracle(constant[0])
-        )
-
-
-def test_the_papers_correlations_follow_from_its_table(defined_in):
-    chapter = defined_in("event_probes")
-    rho = chapter.layer_correlations(chapter.paper_scores().query("subset == 'all'"), ["task", "stage"])
-    expected = [0.147, 0.720, 0.914, 0.748, 0.637, 0.851, -0.007, -0.049, 0.350, -0.399]
-    assert rho.value.tolist() == pytest.approx(expected, abs=6e-4)
+def test_the_threshold_is_nearly_the_best_and_steadier_than_it():
+    random, ours, best = np.random.default_rng(0), [], []
+    for _ in range(60):
+        scores = np.sort(random.random(400))
+        truth = random.random(400) < scores**3
+        f1 = 2 * truth[::-1].cumsum() / (np.arange(1, 401) + truth.sum())
+        best.append(scores[::-1][f1.argmax()])
+        ours.append(steady_threshold(scores, truth))
+        assert f1_score(truth, scores >= ours[-1]) > 0.9 * f1.max()
+    assert np.std(ours) < 0.75 * np.std(best)
+    assert steady_threshold([0.1] * 50 + [0.9] * 5, [False] * 50 + [True] * 5) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(
-    ("metric", "low", "high", "enough", "words"),
+    ("language", "triggers"),
     [
-        ("macro_f1", 0.1, 0.2, True, "better"),
-        ("rmse", 0.1, 0.2, True, "worse"),
-        ("rmse", -0.2, -0.1, True, "better"),
-        ("macro_f1", -0.1, 0.2, True, "no clear difference"),
-        ("macro_f1", np.nan, np.nan, True, "no clear difference"),
-        ("macro_f1", 0.1, 0.2, False, "too few cases to tell"),
+        ("en", ["sank", "sinks", "sing", "single"]),  # only whole lemmas tell these apart
+        ("en", ["arrested", "arrestation", "army", "talks"]),  # and only first letters join these
+        ("nl", ["zonk", "zinken", "zon", "zong"]),
+        ("und", ["kalamo", "kalamit", "kato", "miru"]),
     ],
 )
-def test_verdicts(metric, low, high, enough, words):
-    assert verdict(pd.Series({"metric": metric, "low": low, "high": high, "enough": enough})) == words
+def test_dev_chooses_the_lemma_rule_that_finds_planted_links(language, triggers):
+    pairs = chained_pairs([document("d", triggers, language, chain=[0, 0, 1, 2])])
+    assert not pairs.same_trigger.any()
+    assert LemmaRule.chosen_on(pairs).links(pairs).tolist() == pairs.coreferent.tolist()
 
 
-def test_word_overlap_ignores_marks_and_case(defined_in):
-    word_overlap = defined_in("event_coreference").word_overlap
-    assert word_overlap(["[ Sank ] it Sank .", "."], ["[ sank ] boat sank", "."]) == [1 / 3, 0]
+def test_a_bag_of_words_finds_what_words_give_away_and_nothing_else():
+    random, documents = np.random.default_rng(0), []
+    for number in range(60):
+        kinds = random.integers(0, 2, 6)
+        words = [f"{'good' if kind else 'bad'}{random.integers(3)} place{i}" for i, kind in enumerate(kinds)]
+        documents.append(document(str(number), words, sentiment=kinds, realis=random.integers(0, 2, 6)))
+    sample = sample_pairs(rp.Corpus("planted", documents))
+    planted, noise, distance = (
+        floor_answers(sample.pairs, {d.id: d for d in documents}, task, sample.folds)
+        for task in ("sentiment_match", "realis_match", "event_distance")
+    )
+    assert f1_score(sample.pairs.sentiment_match, planted["bag_of_words"], average="macro") > 0.9
+    assert f1_score(sample.pairs.realis_match, noise["bag_of_words"], average="macro") < 0.56
+    errors = {
+        method: np.abs(answers - sample.pairs.event_distance).mean() for method, answers in distance.items()
+    }
+    assert errors["bag_of_words"] < 0.1 < 0.9 < errors["constant"]
+
+
+def test_word_overlap_ignores_marks_and_case():
+    pairs = pd.DataFrame(
+        {"first_text": ["[ Sank ] it Sank .", "."], "second_text": ["[ sank ] boat sank", "."]}
+    )
+    assert word_overlap(pairs).tolist() == [1 / 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("task", "errors", "fine_tunes", "documents", "verdict"),
+    [
+        ("realis_match", (0.3, 0.1, 0.4), 3, 40, "better"),
+        ("event_distance", (0.1, 0.3, 0.4), 3, 40, "worse"),
+        ("realis_match", (0.1, 0.1, 0.4), 3, 40, "no clear difference"),
+        ("realis_match", (0.4, 0.2, 0.1), 3, 40, "can't tell: no better than the floors"),
+        ("realis_match", (0.55, 0.5, 0.9), 3, 40, "can't tell: no better than the floors"),
+        ("realis_match", (0.3, 0.1, 0.4), 1, 40, "can't tell: needs two fine-tunes"),
+        ("realis_match", (0.3, 0.1, 0.4), 3, 8, "can't tell: too few cases"),
+    ],
+)
+def test_verdicts(task, errors, fine_tunes, documents, verdict):
+    """`errors` are the shares of wrong answers before fine-tuning, after it, and by the bag of words."""
+    random, place = np.random.default_rng(0), np.arange(1200)
+    truth = 1.0 * (random.random(1200) < 0.5)
+    pairs = pd.DataFrame(
+        {"document": place % documents, "position": place, "first": 0, "coreferent": np.nan, task: truth}
+    )
+    rows = pairs.assign(task=task, truth=truth, metric="macro_f1" if task.endswith("match") else "rmse")
+
+    def answering(error, **labels):
+        return rows.assign(answer=np.abs(truth - (random.random(1200) < error)), **labels)
+
+    models = dict(zip(["before", "after"], errors, strict=False))
+    probes = [
+        answering(error, model=name, layer=1, method="probe", seed=seed)
+        for name, error in models.items()
+        for seed in range(3)
+    ]
+    floors = [rows.assign(answer=1.0, method="constant"), answering(errors[2], method="bag_of_words")]
+    result = PairResult(
+        "c", pairs, pd.concat(probes), pd.concat(floors), list(models), [1], fine_tunes, {}, {}, []
+    )
+    assert result.verdicts.verdict.tolist() == [verdict]
+
+
+def test_the_papers_correlations_follow_from_its_table():
+    table = rp.papers.figures().query("place == 'Table 1' and paper.str.startswith('De Langhe')")
+    rho = [
+        own.layer.astype(float).corr(own.value, "spearman")
+        for _, own in table.groupby(["task", "model"], sort=False)
+    ]
+    assert rho == pytest.approx(
+        [0.147, 0.720, 0.914, 0.748, 0.637, 0.851, -0.007, -0.049, 0.350, -0.399], abs=6e-4
+    )

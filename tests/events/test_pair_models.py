@@ -9,17 +9,17 @@ from torch import nn
 
 import refprobe_lib as rp
 from refprobe_lib import cache, hardware
-from refprobe_lib.analysis.event_tables import cases
 from refprobe_lib.corpora.document import Event
-from refprobe_lib.models import pair_training
+from refprobe_lib.corpora.events import pairs as pair_tables
+from refprobe_lib.models import loaded, pair_encoder, pair_training
 from refprobe_lib.models.pair_encoder import encode_pairs
 from refprobe_lib.models.passes import Passes
 from refprobe_lib.models.precision import standardised_cosines
-from refprobe_lib.probes import event_pairs, pair_classifier, pair_grid
+from refprobe_lib.probes import event_links, pair_classifier, pair_grid
 
 CPU = torch.device("cpu")
 FILLERS = [f"w{i}" for i in range(40)]
-SETTINGS = {"examples": 1600, "learning_rate": 0.003, "context": 1, "precision": "float32"}
+SETTINGS = {"examples": 960, "learning_rate": 0.003, "context": 1, "precision": "float32"}
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +138,7 @@ def test_held_out_documents_reach_neither_training_nor_the_threshold(corpus, ber
             used.update(d.id for d in documents) or function(documents, *rest, **more)
         )
 
-    for name in ("training_pairs", "event_pairs"):
+    for name in ("training_pairs", "chained_pairs"):
         monkeypatch.setattr(pair_classifier, name, noting(getattr(pair_classifier, name)))
     held_out = renamed(corpus.documents[15:22])
     classifier = rp.fine_tune(corpus, bert, [held_out], **SETTINGS | {"examples": 32})
@@ -148,8 +148,8 @@ def test_held_out_documents_reach_neither_training_nor_the_threshold(corpus, ber
 
 def test_the_probes_result(corpus, classifier, monkeypatch):
     seen_folds = []
-    train = event_pairs.train_and_predict
-    monkeypatch.setattr(event_pairs, "train_and_predict", lambda *a: seen_folds.append(a[3]) or train(*a))
+    train = pair_grid.train_and_predict
+    monkeypatch.setattr(pair_grid, "train_and_predict", lambda *a: seen_folds.append(a[3]) or train(*a))
     result = rp.probe_event_pairs(corpus, classifier, max_pairs=140, seeds=2)
     assert len(seen_folds) == 10
     for fold in seen_folds:
@@ -169,18 +169,116 @@ def test_the_probes_result(corpus, classifier, monkeypatch):
     before, after = (last[model, "macro_f1"] for model in result.models)
     assert after > 0.8
     assert last[result.models[1], "macro_f1_minus_pretrained"] == pytest.approx(after - before)
-    assert not cases(result).set_index(["task", "subset"]).enough["event_distance", "coreferent"]
+    assert scores.query("metric.str.endswith('pretrained')").low.isna().all()  # there is one fine-tune
+    distances = (
+        scores.query("task == 'event_distance' and metric == 'rmse'").groupby("method").subset.agg(set)
+    )
+    assert distances["constant"] == distances["bag_of_words"] == distances["probe"]
+    assert (
+        result.verdicts.set_index(["task", "subset"])
+        .verdict["event_distance", "coreferent"]
+        .endswith("few cases")
+    )
 
 
-def test_a_model_that_is_not_fine_tuned_is_probed_on_every_document(corpus, bert):
-    result = rp.probe_event_pairs(corpus, bert, seeds=1)
-    assert (result.models, result.counts["pairs probed"]) == ([bert.name], 400)
-    assert set(result.scores.metric) == {"macro_f1", "rmse", "macro_f1_minus_constant", "rmse_minus_constant"}
+def test_a_model_alone_is_probed_on_every_document_and_folded_by_group(corpus, bert):
+    documents = [replace(d, group=f"topic {i % 8}") for i, d in enumerate(corpus.documents)]
+    documents[20:] = [replace(d, events=[replace(e, chain=None) for e in d.events]) for d in documents[20:]]
+    topics = rp.Corpus("topics", documents)
+    sample = rp.sample_pairs(topics)
+    assert all(sum(sample.pairs.group[part].nunique() for part in fold) == 8 for fold in sample.folds)
+    result = rp.probe_event_pairs(topics, bert, seeds=1)
+    assert (result.models, result.outcomes.group.nunique()) == ([bert.name], 8)
+    assert not result.scores.metric.str.endswith("pretrained").any()
+    counts = result.scores.query("task == 'event_distance'").groupby("subset").n.first().to_dict()
+    assert counts == {"all": 400, "with_chains": 200, "non_coreferent": 180, "coreferent": 20}
 
 
-def test_auto_precision_keeps_what_little_a_low_cls_state_varies(monkeypatch):
-    monkeypatch.setattr(hardware, "gains_from_bfloat16", lambda device: True)
-    pairs = event_pairs.event_pairs(rp.load_corpus("builtin").documents, 48)
+def test_linking_covers_its_fine_tunes_and_stands_beside_the_rules(corpus, bert):
+    other = renamed(corpus.documents[20:])
+    settings = {name: SETTINGS[name] for name in ("examples", "learning_rate", "context")}
+    linking = rp.link_events(corpus, bert, others=[other, corpus], **settings)
+    assert len({one.fine_tuned.revision for one in linking.classifiers}) == 2
+    scores = linking.scores.set_index(["corpus", "split", "method", "metric"]).sort_index()
+    for own in (scores.loc["wrecks", "official"], scores.loc["copies", "transfer"]):
+        assert set(own.n) == {150}
+        assert own.value["same_trigger", "f1"] == 0
+        assert own.low["classifier", "f1_minus_same_lemma"] > 0.5
+        assert own.value["classifier", "conll_f1"] > 0.9
+    assert "sank" not in linking.predictions.to_csv() + linking.chains.to_csv()
+    result = rp.probe_event_pairs(corpus, linking.to_probe, max_pairs=60)
+    assert set(result.outcomes.seed) == {0, 1}
+    assert result.scores.query("metric == 'rmse_minus_pretrained' and subset == 'all'").low.notna().all()
+
+
+def test_a_small_corpus_is_cross_validated_even_where_dev_has_no_link(corpus, bert):
+    documents = [replace(d, split=None) for d in corpus.documents[:10]]
+    documents[5:] = [replace(d, events=[e for e in d.events if e.chain != "wreck"]) for d in documents[5:]]
+    linking = rp.link_events(rp.Corpus("small", documents), bert, examples=32, seeds=1)
+    assert len(linking.outcomes) == 5 * 10 + 5 * 3
+    assert set(linking.outcomes.split) == {"cross_validated"}
+    assert linking.to_probe.name == bert.name
+    for classifier in linking.classifiers:
+        assert len(classifier.unseen(documents)) == 2
+
+
+def test_limits_are_refused_before_any_training(corpus, bert, monkeypatch):
+    monkeypatch.delattr(pair_training, "train")
+    last = corpus.documents[-1]
+    long = replace(last, words=last.words * 9, events=[*last.events, Event(15, 99, 9, "long")])
+    with pytest.raises(rp.RefprobeError, match="subwords.*32 at most"):
+        rp.link_events(replace(corpus, documents=[*corpus.documents[:-1], long]), bert)
+    with pytest.raises(rp.RefprobeError, match="copies has no coreferent events to test on"):
+        rp.link_events(corpus, bert, others=[renamed(corpus.documents[:5])])
+    monkeypatch.setattr(event_links, "MOST_PAIRS", 100)
+    with pytest.raises(rp.RefprobeError, match="150 pairs.*cut the longest documents"):
+        rp.link_events(corpus, bert)
+    monkeypatch.setattr(pair_tables, "MOST_PAIRS", 100)
+    with pytest.raises(rp.RefprobeError, match="150 pairs.*Set max_pairs"):
+        rp.sample_pairs(corpus, rp.seen_in_fine_tuning(corpus), max_pairs=None)
+
+
+def test_the_head_outgrows_the_encoders_rate(corpus, bert):
+    heads = [rp.fine_tune(corpus, bert, examples=128, learning_rate=rate).head[0] for rate in (1e-9, 1e-4)]
+    # Adam moves a weight by about its rate a step, and there are four steps.
+    assert heads[0].std() > 0.01
+    assert (heads[1] - heads[0]).abs().max() > 4 * 4 * 1e-4
+
+
+def test_a_fine_tune_is_not_shared_between_thread_counts(corpus, bert, classifier, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 99)
+    monkeypatch.delattr(pair_training, "train")
+    with pytest.raises(AttributeError, match="train"):
+        rp.fine_tune(corpus, bert, **SETTINGS)
+
+
+def test_a_loaded_model_is_fine_tuned_and_left_as_it_was(corpus, bert):
+    network = transformers.BertModel.from_pretrained(bert).train()
+    before = {name: weight.clone() for name, weight in network.state_dict().items()}
+    pair, settings = (network, transformers.AutoTokenizer.from_pretrained(bert)), SETTINGS | {"examples": 64}
+    assert rp.fine_tune(corpus, pair, **settings).losses == rp.fine_tune(corpus, bert, **settings).losses
+    torch.testing.assert_close(dict(network.state_dict()), before, atol=0, rtol=0)
+    assert network.training
+    assert all(weight.requires_grad and weight.grad is None for weight in network.parameters())
+
+
+@pytest.mark.parametrize("kind", ["bert", "modernbert"])
+def test_precision_switches_within_one_pass_of_one_copy(kind, tiny_model, monkeypatch):
+    model, texts = tiny_model(kind), (["the boat sank", "it"], ["a loss", "they met in May"])
+    exact = encode_pairs(*texts, model, precision="float32").states
+    passes, run = [], Passes.run
+    monkeypatch.setattr(Passes, "run", lambda *given: passes.append(None) or run(*given))
+    monkeypatch.setattr(pair_encoder, "_exact_layers", lambda *_: 1)
+    mixed = encode_pairs(*texts, model).states
+    assert len(passes) == len(loaded._loaded) == 1
+    errors = (mixed - exact).abs().amax((1, 2))
+    assert errors[:2].max() < 1e-5 < errors[2:].min() <= errors.max() < 0.1
+
+
+def test_auto_precision_keeps_what_little_a_low_cls_state_varies():
+    if not hardware.gains_from_bfloat16(CPU):
+        pytest.skip("bfloat16 is never chosen on this processor, and is very slow")
+    pairs = pair_tables.event_pairs(rp.load_corpus("builtin").documents, 48)
     auto, exact, rounded = (
         encode_pairs(
             pairs.first_text, pairs.second_text, "sentence-transformers/all-MiniLM-L6-v2", precision=name

@@ -14,11 +14,17 @@ from refprobe_lib.errors import RefprobeError
 LABELS = ("prominence", "realis", "sentiment")
 MATCHES = tuple(f"{label}_match" for label in LABELS)
 DISTANCES = ("sentence_distance", "event_distance")
+WORDING = ["first_text", "second_text", "first_trigger", "second_trigger"]  # which no outcome may hold
 MOST_PAIRS = 2_000_000
 
 
 def has_chains(document: Document) -> bool:
     return any(event.chain is not None for event in document.events)
+
+
+def has_links(document: Document) -> bool:
+    chains = [event.chain for event in document.events if event.chain is not None]
+    return len(set(chains)) < len(chains)
 
 
 def count_pairs(documents: Sequence[Document]) -> int:
@@ -30,8 +36,8 @@ def event_pairs(
 ) -> pd.DataFrame:
     """A row per pair, or per pair of a uniform sample of `max_pairs`, in text order.
 
-    `first` and `second` index the document's events. `coreferent` and the matches are 1, 0, or NaN where a
-    label is blank.
+    `first` and `second` index the document's events, and `position` its pairs. `coreferent` and the matches
+    are 1, 0, or NaN where a label is blank.
     """
     if max_pairs is not None:
         check_count("max_pairs", max_pairs)
@@ -40,7 +46,7 @@ def event_pairs(
     if size > MOST_PAIRS:
         raise RefprobeError(
             f"These documents have {total:,} pairs of events, and the limit is {MOST_PAIRS:,}. "
-            "Set max_pairs lower, or give fewer or shorter documents."
+            f"Set max_pairs to {MOST_PAIRS:,} or less."
         )
     # Pairs are numbered and only the drawn ones are made, so a long document costs no more than its sample.
     drawn = np.array(sorted(Random(seed).sample(range(total), size)), dtype=np.int64)
@@ -50,9 +56,17 @@ def event_pairs(
         low, high = np.searchsorted(drawn, [passed, passed + count])
         rows += _rows(document, (drawn[low:high] - passed).tolist(), context)
         passed += count
-    columns = ["document", "first", "second", "first_text", "second_text", "same_trigger"]
+    columns = ["document", "group", "language", "position", "first", "second", *WORDING, "same_trigger"]
     answers = ["coreferent", *MATCHES, *DISTANCES]
     return pd.DataFrame(rows, columns=[*columns, *answers]).astype(dict.fromkeys(answers, float))
+
+
+def chained_pairs(
+    documents: Sequence[Document], max_pairs: int | None = None, context: int = CONTEXT
+) -> pd.DataFrame:
+    """The pairs of which it is known whether they are `coreferent`."""
+    pairs = event_pairs(list(filter(has_chains, documents)), max_pairs, context=context)
+    return pairs.dropna(subset="coreferent", ignore_index=True).astype({"coreferent": bool})
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
@@ -71,5 +85,7 @@ def _rows(document: Document, numbers: list[int], context: int) -> list[tuple]:
         labels = [(getattr(events[i], name), getattr(events[j], name)) for name in ("chain", *LABELS)]
         matches = [np.nan if None in both else both[0] == both[1] for both in labels]
         distances = abs(events[j].sentence - events[i].sentence), j - i - 1
-        rows.append((document.id, i, j, texts[i], texts[j], triggers[i] == triggers[j], *matches, *distances))
+        place = document.id, str(document.group), document.language, number, i, j
+        wording = texts[i], texts[j], triggers[i], triggers[j], triggers[i] == triggers[j]
+        rows.append((*place, *wording, *matches, *distances))
     return rows
