@@ -7,6 +7,7 @@ parts:
       - file: book/chapters/corpora
       - file: book/chapters/antecedents
       - file: book/chapters/controls
+      - file: book/chapters/attention
       - file: book/chapters/agreement
       - file: book/chapters/distractors
       - file: book/chapters/entities
@@ -32,6 +33,7 @@ parts:
       - file: book/manual/corpora
       - file: book/manual/events
       - file: book/manual/models
+      - file: book/manual/heads
       - file: book/manual/architectures
       - file: book/manual/controls
       - file: book/manual/api

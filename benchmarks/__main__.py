@@ -11,7 +11,7 @@ import torch
 
 from refprobe_lib import hardware
 
-GROUPS = ("extraction", "probes", "events", "patching", "probabilities", "chapter", "scale", "precision")
+GROUPS = ("extraction", "probes", "attention", "events", "patching", "probabilities", "chapter", "scale", "precision")
 
 
 def processor() -> str:

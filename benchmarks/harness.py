@@ -56,10 +56,10 @@ def peer(name: str, **job: Any) -> Any:
 
 
 @contextmanager
-def no_stored_results() -> Iterator[None]:
+def no_stored_results(kept: tuple[str, ...] = ("corpora", "models")) -> Iterator[None]:
     """A cache with no states and no probes. What is known of each model is kept, as a part of loading it."""
-    kept = {cache.folder(kind).name: cache.folder(kind) for kind in ("corpora", "models")}
+    folders = [cache.folder(kind) for kind in kept]
     with tempfile.TemporaryDirectory(dir=cache.root()) as root, patch.dict(os.environ, REFPROBE_CACHE=root):
-        for name, folder in kept.items():
-            Path(root, name).symlink_to(folder)
+        for folder in folders:
+            Path(root, folder.name).symlink_to(folder)
         yield

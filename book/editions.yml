@@ -25,6 +25,13 @@ published:
     corpus: ontogum
     models: [openai-community/gpt2, google-bert/bert-base-cased, HuggingFaceTB/SmolLM2-135M]
     seeds: 3
+  attention:
+    corpus: ontogum
+    models: [openai-community/gpt2, google-bert/bert-base-uncased]
+    other_corpora: [litbank]
+    foreign_corpus: openboek
+    split: cross_validated
+    layers: all
   interventions:
     corpus: ontogum
     model: openai-community/gpt2

@@ -49,6 +49,7 @@ methods:
   cosine: raw similarity
   attention_head: best single head
   attention_probe: attention probe
+  text_features_and_attention: text features and heads
   probability: own probabilities
   continuation: own continuation
   classifier: classifier
@@ -75,6 +76,7 @@ floors:
   layer_0: embeddings only
   random_weights: untrained model
   random_weights_cosine: untrained model, raw similarity
+  random_weights_attention: untrained model's heads
   control_task: control task
   random_pronoun: random pronoun
   blind_guess: blind guess
