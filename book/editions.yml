@@ -19,7 +19,8 @@ published:
   agreement: *pronouns
   distractors: *pronouns
   entities:
-    <<: *pronouns
+    corpus: ontogum
+    models: [openai-community/gpt2, google-bert/bert-base-cased]
     split: cross_validated
   controls:
     corpus: ontogum

@@ -113,7 +113,9 @@ def users_folder(book, tiny_bert, write_notebook, tmp_path):
     files = {f"tools/{name}": f"#!/bin/bash\n{body}\n" for name, body in TOOLS.items()}
     files["my-corpus/a.conll"] = text.replace("\tshe\t", "\tsie\t")
     for part in ("train", "development", "test"):
-        files[f"conll-2012/v4/data/{part}/a.v4_gold_conll"] = text.replace("(harbour)", f"(nw/{part})")
+        files[f"conll-formatted-ontonotes-5.0/data/{part}/a.gold_conll"] = text.replace(
+            "(harbour)", f"(nw/{part})"
+        )
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
