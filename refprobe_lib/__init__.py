@@ -17,6 +17,7 @@ _HOMES = {
     "load_corpus": "corpora.reading.loading",
     "load_corpora": "corpora.reading.loading",
     "passage": "corpora.passages",
+    "summarise": "corpora.summary",
     "datapoints": "corpora.antecedents",
     "sample": "corpora.sampling",
     "is_challenge_set": "corpora.challenges.items",

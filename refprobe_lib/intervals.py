@@ -1,7 +1,7 @@
 """95% intervals that cover the choice of test data and the luck of training.
 
-The first comes from a jackknife over groups of documents, and the second from the spread over seeds. Student's
-t, with Satterthwaite's degrees of freedom, widens the interval where either rests on few cases.
+The first comes from a jackknife over groups of documents, and the second from the spread over seeds.
+Student's t, with Satterthwaite's degrees of freedom, widens the interval where either rests on few cases.
 """
 
 import warnings

@@ -154,8 +154,8 @@ def _one_method(part: pd.DataFrame) -> pd.DataFrame:
     for name in ("method", *RUN):
         if len(values := part[name].unique()) > 1:
             raise RefprobeError(
-                f"These outcomes mix several of `{name}` ({', '.join(map(str, values[:6]))}). Give the result "
-                f"itself, or pick one with .query(), or part them with by={name!r}."
+                f"These outcomes mix several of `{name}` ({', '.join(map(str, values[:6]))}). Give the "
+                f"result itself, or pick one with .query(), or part them with by={name!r}."
             )
     return part
 

@@ -1,9 +1,3 @@
-import ast
-from contextlib import suppress
-from pathlib import Path
-from types import SimpleNamespace
-
-import nbformat
 import pytest
 
 
@@ -13,25 +7,6 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REFPROBE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
-
-
-@pytest.fixture(scope="session")
-def defined_in():
-    """A chapter's own functions, with its imports and its literal constants. No experiment is run."""
-
-    def definitions(chapter):
-        path = Path(__file__).parents[1] / "notebooks" / f"{chapter}.ipynb"
-        code = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
-        names = {}
-        for node in ast.parse(code).body:
-            if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef):
-                exec(ast.unparse(node), names)
-            elif isinstance(node, ast.Assign):
-                with suppress(ValueError):
-                    names[ast.unparse(node.targets[0])] = ast.literal_eval(node.value)
-        return SimpleNamespace(**names)
-
-    return definitions
 
 
 @pytest.fixture(scope="session")

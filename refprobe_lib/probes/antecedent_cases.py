@@ -99,8 +99,8 @@ def describe_datapoints(corpus: Corpus, window: int = WINDOW) -> pd.DataFrame:
 
     A mention is in the window if it ends there. `gold_share` is the share of those that are antecedents.
     A `distractor` is a pronoun in the window that refers to something else, and the `same_` columns say what
-    some distractor shares with the pronoun. A `look_alike` pronoun is in the third person, and shares that, its
-    gender and its number with a distractor. `verbal` datapoints have a verb as an antecedent.
+    some distractor shares with the pronoun. A `look_alike` pronoun is in the third person, and shares that,
+    its gender and its number with a distractor. `verbal` datapoints have a verb as an antecedent.
     """
     if not isinstance(window, Integral) or not 1 <= window <= WIDEST_WINDOW:
         raise RefprobeError(f"window is {window!r}. Give a number of words from 1 to {WIDEST_WINDOW}.")

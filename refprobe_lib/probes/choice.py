@@ -91,4 +91,5 @@ class Choice:
         return outcomes.scores(self.predictions)
 
     def __repr__(self) -> str:
-        return f"Choice(best={self.best!r},\n{self.scores[['method', 'layer', 'value', 'low', 'high']].round(3)})"
+        shown = self.scores[["method", "layer", "value", "low", "high"]].round(3)
+        return f"Choice(best={self.best!r},\n{shown})"

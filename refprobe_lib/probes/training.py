@@ -32,7 +32,7 @@ def in_batches(order: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def standardiser(chunks: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
-    """The mean and deviation of the training rows, given in chunks. A constant column has a deviation of 1."""
+    """The mean and deviation of the training rows, given in chunks. A constant column gets 1."""
     origin = None
     count, sums = 0, torch.zeros((), dtype=torch.float64)
     for rows in chunks:

@@ -10,7 +10,7 @@ from typing import Any
 _MODULES = {
     "chapter": ["Chapter"],
     "names": ["name", "named", "sight"],
-    "prose": ["plain", "say", "show", "wide"],
+    "prose": ["optional", "plain", "say", "show", "wide"],
     "wording": ["clear", "compared", "estimate"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

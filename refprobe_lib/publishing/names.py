@@ -43,7 +43,7 @@ def named(scores: pd.DataFrame) -> pd.DataFrame:
 
 def sight(runs: Any) -> str:
     """A chart's warning that the encoders among `rp.read_runs` have an advantage, or nothing."""
-    encoders = dict.fromkeys(name(states.model, False) for _, states in runs if not states.provenance["causal"])
+    encoders = dict.fromkeys(name(own.model, False) for _, own in runs if not own.provenance["causal"])
     return f"{' and '.join(encoders)} can also see the words after the pronoun." * bool(encoders)
 
 

@@ -49,6 +49,7 @@ methods:
   cosine: raw similarity
   attention_head: best single head
   attention_probe: attention probe
+  text_features_and_probe: text features and states
   text_features_and_attention: text features and heads
   probability: own probabilities
   continuation: own continuation
@@ -114,5 +115,6 @@ other:
   b_cubed_f1: B³ F1
   ceaf_e_f1: CEAF-e F1
   conll_f1: CoNLL F1
+  conditional_gain: conditional gain
   rmse: RMSE
   auc: AUC

@@ -6,14 +6,15 @@ show(wide(named(scores), "method", "subset"))               scores side by side,
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
 import pandas as pd
 from IPython.display import display
 
-from refprobe_lib.errors import RefprobeError
+from refprobe_lib.errors import RefprobeError, Unsupported
 from refprobe_lib.publishing import wording
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>#|~$&!:@%=]|^[-+]|(?<=\d)[.)](?= |$)")
@@ -27,6 +28,17 @@ def plain(text: object) -> str:
 def say(markdown: str, metadata: dict[str, Any] | None = None) -> None:
     """Show Markdown as prose. Pass any text that came from a user or a corpus through `plain`."""
     display({"text/markdown": markdown, "text/plain": markdown}, raw=True, metadata=metadata or {})
+
+
+@contextmanager
+def optional(part: str, needed: bool = False) -> Iterator[None]:
+    """A part that this corpus or model cannot support says why, and only a needed one stops the run."""
+    try:
+        yield
+    except Unsupported as error:
+        if needed:
+            raise
+        say(f"*{part} is left out.* {plain(error)}")
 
 
 def wide(

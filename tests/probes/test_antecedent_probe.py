@@ -12,8 +12,7 @@ from refprobe_lib import hardware
 from refprobe_lib.corpora.antecedents import datapoints
 from refprobe_lib.probes import antecedent_trials
 from refprobe_lib.probes.antecedent_task import Windows
-from refprobe_lib.probes.pointer import Pointer
-from refprobe_lib.probes.pointer_gradient import gradient, priority_sample
+from refprobe_lib.probes.pointer import Pointer, Sampling, any_gold_loss, pointing_loss, priority_sample
 
 WORDS, CHAINS, WIDTH = 240, 4, 24
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -107,7 +106,7 @@ def test_each_split_tests_its_own_datapoints_once(split, parts):
     corpus, states = planted(signal=8, documents=10)
     tested = rp.probe_antecedents(corpus, states, split=split, window=20, seeds=1).predictions
     expected = [(d.id, p.position) for d in corpus.documents if d.split in parts for p in datapoints(d, 20)]
-    assert tested.method.nunique() == 4
+    assert tested.method.nunique() == 5
     for _, rows in tested.groupby("method"):
         assert sorted(zip(rows.document, rows.position, strict=True)) == sorted(expected)
 
@@ -133,9 +132,12 @@ def gradient_case():
         loss += torch.nn.functional.kl_div(weights, row[:reach] / row.sum(), reduction="sum") / len(gold)
     windows = Windows.of(positions, positions, 20, torch.device("cpu"))
     exact = torch.autograd.grad(loss, [pointer.weight, pointer.bias])
-    return exact, lambda share: gradient(
-        pointer, raw[windows.rows], windows, gold, torch.float32, share, random
-    )
+
+    def ours(share):
+        scores = pointer.training_scores(raw[windows.rows], windows, Sampling(share, random, torch.float32))
+        return torch.autograd.grad(pointing_loss(scores, gold), [pointer.weight, pointer.bias])
+
+    return exact, ours
 
 
 def test_the_gradient_matches_autograd_on_equation_5():
@@ -148,6 +150,18 @@ def test_the_sampled_gradient_is_unbiased():
     draws = torch.stack([ours(0.25)[0] for _ in range(1000)])
     assert (draws[0] - exact).norm() > 0.05 * exact.norm()
     assert (draws.mean(0) - exact).norm() < 0.007 * exact.norm()
+
+
+def test_a_readers_own_loss_is_what_trains_the_probe(found):
+    corpus, states, _ = found
+    sign = 1
+
+    def loss(scores, gold):
+        return any_gold_loss(sign * scores, gold)
+
+    assert score(rp.probe_antecedents(corpus, states, seeds=1, loss=loss), "probe").value > 0.9
+    sign = -1  # the same function, which must not be answered from the cache
+    assert score(rp.probe_antecedents(corpus, states, seeds=1, loss=loss), "probe").value < 0.2
 
 
 def test_sampling_copes_with_no_mass():
@@ -173,7 +187,7 @@ def test_bad_options_are_named(found, options, message):
 
 def test_a_corpus_with_no_coreference_or_other_states_is_refused(found):
     corpus, states, _ = found
-    with pytest.raises(rp.RefprobeError, match="No pronoun"):
+    with pytest.raises(rp.RefprobeError, match="marks no coreference"):
         rp.probe_antecedents(
             replace(corpus, documents=[replace(d, mentions=[]) for d in corpus.documents]), states
         )
@@ -185,7 +199,9 @@ def test_a_corpus_with_no_coreference_or_other_states_is_refused(found):
 def real():
     whole = rp.load_corpus("builtin")
     corpus = replace(whole, documents=whole.documents[::8])
-    return corpus, rp.probe_antecedents(corpus, rp.extract(corpus, MODEL, [1], precision="float32"), seeds=1)
+    return corpus, rp.probe_antecedents(
+        corpus, rp.extract(corpus, MODEL, [1], precision="float32"), split="official", seeds=1
+    )
 
 
 def test_a_saved_probe_gives_the_same_answers_on_a_document_and_reads_plain_text(real, tmp_path):
@@ -201,6 +217,24 @@ def test_a_saved_probe_gives_the_same_answers_on_a_document_and_reads_plain_text
     weights = probe.apply("The cat saw the birds, but they flew past it.").groupby("pronoun").weight.sum()
     assert weights.to_dict() == pytest.approx({"they": 1, "it": 1})
     assert probe.apply("No such word here.").empty
+
+
+def test_evaluating_gives_the_test_answers_and_never_scores_a_training_document(real, tmp_path):
+    corpus, result = real
+    result.probe.save(tmp_path / "probe.safetensors")
+    carried = rp.AntecedentProbe.load(tmp_path / "probe.safetensors").evaluate(corpus)
+    assert carried.outcomes.predicted.tolist() == result.outcomes.predicted.tolist()
+    assert set(carried.scores.split) == {"transfer"} and "same_form" in set(carried.scores.method)
+    with pytest.raises(rp.RefprobeError, match="every document"):
+        result.probe.evaluate(replace(corpus, documents=[d for d in corpus.documents if d.split == "train"]))
+
+
+def test_a_probe_is_applied_to_a_list_and_to_a_corpus(real):
+    texts = ["Ann said that she left.", "The boats sank with their crews."]
+    listed = real[1].probe.apply(texts)
+    assert listed.query("predicted").pronoun.tolist() == ["she", "their"]
+    whole = real[1].probe.apply(rp.Corpus("two", [rp.passage(text, text) for text in texts]))
+    assert whole.weight.tolist() == pytest.approx(listed.weight.tolist())
 
 
 def test_a_probe_refuses_another_model_and_a_damaged_file(real, tmp_path):
@@ -231,3 +265,8 @@ def test_the_rules_score_on_ontogum_as_counted_independently():
         .correct.agg(["sum", "size"])
     )
     assert right.loc[["closest_mention", "same_form"]].to_numpy().tolist() == [[591, 1339], [701, 1339]]
+
+
+@pytest.mark.skipif(not os.environ.get("REFPROBE_DATA"), reason="needs REFPROBE_DATA")
+def test_the_text_floor_on_ontogum_is_as_strong_as_an_independent_one():
+    assert rp.probe_text(rp.load_corpus("ontogum"), seeds=1).outcomes.correct.mean() >= 0.795

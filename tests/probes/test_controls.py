@@ -1,26 +1,22 @@
 """Each control does its job on planted data: it exposes memory, and passes a real signal."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 
 import refprobe_lib as rp
-from refprobe_lib.analysis.antecedent_tables import paired_gain
-from refprobe_lib.analysis.controls import best_on_dev, subsets
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.models.network import load_network
 from refprobe_lib.models.random_weights import random_weights, untrained
 from refprobe_lib.probes.antecedent_task import Task
-from refprobe_lib.probes.antecedents import AntecedentResult
 from refprobe_lib.probes.controls.code_length import compression, online_code
 from refprobe_lib.probes.controls.control_task import control_task, probe_control_task
 from refprobe_lib.probes.controls.erasure import Concepts
 from refprobe_lib.probes.controls.surface import probe_surface, surface_states
 
 FORMS, TYPES, WINDOW = ("he", "she", "it"), 20, 20
-OPTIONS = {"window": WINDOW, "seeds": 1}
+OPTIONS = {"window": WINDOW, "seeds": 2}
 
 
 def world(kind):
@@ -52,8 +48,12 @@ def world(kind):
 MEMORY, SIGNAL, BOTH = map(world, ("memory", "signal", "both"))
 
 
+def paired_gain(a, b):
+    return rp.compare(a, b).iloc[0]
+
+
 def choices(corpus, states):
-    return rp.probe_antecedents(corpus, states, **OPTIONS).predictions.query("method == 'probe'")
+    return rp.probe_antecedents(corpus, states, **OPTIONS).outcomes
 
 
 def test_both_worlds_give_a_high_score():
@@ -78,9 +78,7 @@ def test_the_control_task_ranks_types_the_same_way_everywhere():
 
 
 def test_the_word_and_distance_floor_exposes_memory_and_passes_a_signal():
-    memory, signal = (
-        paired_gain(choices(*w), probe_surface(w[0], **OPTIONS).predictions) for w in (MEMORY, SIGNAL)
-    )
+    memory, signal = (paired_gain(choices(*w), probe_surface(w[0], **OPTIONS)) for w in (MEMORY, SIGNAL))
     assert memory.high < 0.03 and signal.low > 0.4
 
 
@@ -98,9 +96,9 @@ def test_compression_needs_a_signal():
     noise = rp.States.from_tensors("noise", {name: torch.randn_like(states[name]) for name in states})
     code = online_code(corpus, states, **OPTIONS)
     assert compression(code).low > 1.8 and compression(online_code(corpus, noise, **OPTIONS)).high < 1.02
-    assert len(code) == len(Task.of(corpus, WINDOW).within([i for i in range(48) if i % 4 < 2]).gold)
+    assert len(code) == 2 * len(Task.of(corpus, WINDOW).within([i for i in range(48) if i % 4 < 2]).gold)
     # A document is coded only by a probe that has seen the blocks before it, and no more.
-    blocks = code.groupby("seen").size()
+    blocks = code.query("seed == 0").groupby("seen").size()
     assert blocks.index.tolist() == [0, *blocks.cumsum()[:-1]]
 
 
@@ -132,7 +130,7 @@ def test_an_erased_concept_is_at_chance_for_scikit_learn_too():
         (concepts.erased(["gender"]), 1 / 3),
     ):
         assert scikit(source) == pytest.approx(expected, abs=0.07)
-        assert concepts.readability(source, "gender")[0].value == pytest.approx(expected, abs=0.07)
+        assert rp.scores(concepts.readability(source, "gender")).value[0] == pytest.approx(expected, abs=0.07)
 
 
 def test_the_eraser_is_fitted_on_train_alone():
@@ -161,30 +159,3 @@ def test_the_random_twin_has_states_of_its_own():
         for source in (model, random_weights(model))
     )
     assert torch.cosine_similarity(trained, twin, dim=-1).abs().max() < 0.3
-
-
-def test_the_choice_is_by_the_mean_over_seeds_of_each_best_dev_epoch():
-    def result(*scores):
-        rows = [(0, seed, epoch, score) for seed, own in enumerate(scores) for epoch, score in enumerate(own)]
-        return AntecedentResult(
-            None, pd.DataFrame(rows, columns=["fold", "seed", "epoch", "dev_accuracy"]), {}
-        )
-
-    assert (
-        best_on_dev({"lucky": result([0.9], [0.1]), "steady": result([0.1, 0.6, 0.2], [0.6, 0.1])})
-        == "steady"
-    )
-
-
-def test_the_hard_subset():
-    document = passage(
-        "[Ann|a] met [Eve|e] and [I|i] saw [her|e] as [she|a] left [me|i] and [she|e] hid [her|e] hat"
-    )
-    rule = pd.DataFrame({"position": [6, 8, 10, 12, 14], "correct": [False, False, False, False, True]})
-    found = subsets(rp.Corpus("c", [document]), rule.assign(document="passage", method="same_form"))
-    assert {name: rows.position.tolist() for name, rows in found.items()} == {
-        "all": [6, 8, 10, 12, 14],
-        "first and second person": [10],
-        "third person": [6, 8, 12, 14],
-        "hard": [8, 12],
-    }

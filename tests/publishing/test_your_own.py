@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 
 import refprobe_lib as rp
-from refprobe_lib.analysis.antecedent_runs import load_runs
-from refprobe_lib.corpora.summary import summarise
 from refprobe_lib.models import extraction
 
 # An invented language, whose pronouns would all be markup if they were not kept as text.
@@ -39,7 +37,10 @@ def test_a_report_on_an_untagged_language_keeps_its_words_as_text(
     write_corpus("=mine.jsonl", word=foreign)
     Path("mine.csv").write_text(TABLE)
     tiny_model("gpt2", tmp_path / MODEL, num_hidden_layers=2, intermediate_size=None)
-    values = {"model": MODEL, "corpus": "=mine.jsonl", "pronouns": "mine.csv", "seeds": 1, "layers": "1,2"}
+    for step in (10, 9):
+        tiny_model(folder=tmp_path / f"ft/checkpoint-{step}", seed=step, num_hidden_layers=1)
+    values = {"model": f'["{MODEL}", "ft/checkpoint-*"]', "corpus": "=mine.jsonl", "pronouns": "mine.csv"}
+    values |= {"layers": "1", "window": 10}
     status, said = refprobe("run", "your_own", *(part for pair in values.items() for part in ("-p", *pair)))
     assert status == 0, said
 
@@ -48,6 +49,13 @@ def test_a_report_on_an_untagged_language_keeps_its_words_as_text(
     assert {"closest_mention", "word_and_distance", "random_weights", "layer_0"} <= {
         r["method"] for r in rows
     }
+    leads = [
+        r
+        for r in rows
+        if (r["metric"], r["subset"], r["method"]) == ("gain_over_first_model", "all", "attention_probe")
+    ]
+    assert [r["model"] for r in leads] == ["checkpoint-9", "checkpoint-10"]
+    rows = [r for r in rows if r["model"] in (MODEL, "") and r["method"] != "attention_probe"]
     [best] = [
         r
         for r in rows
@@ -56,7 +64,7 @@ def test_a_report_on_an_untagged_language_keeps_its_words_as_text(
     everyone = rp.load_corpus("=mine.jsonl", pronouns="mine.csv")
     assert (best["split"], int(best["n"])) == (
         "cross_validated",
-        summarise(everyone)["antecedent_datapoints"],
+        len(rp.describe_datapoints(everyone, 10)),
     )
 
     faults = []
@@ -66,15 +74,16 @@ def test_a_report_on_an_untagged_language_keeps_its_words_as_text(
         page.on("request", lambda request: faults.append(request.url))
         page.goto(address := (tmp_path / "runs/your_own.html").as_uri())
         page.wait_for_function("[...document.querySelectorAll('figure')].every((f) => f.dataset.drawn)")
-        assert page.locator("figure svg.marks").count() == 4
+        assert page.locator("figure svg.marks").count() == 7
         assert set(FORMS.values()) <= set(page.locator("td").all_inner_texts())
-        assert f"{MODEL}, best layer" in page.locator("svg text").all_text_contents()
+        assert MODEL in page.locator("svg text").all_text_contents()
         text = page.locator("article").inner_text()
-    assert f"The best layer of {MODEL} finds {float(best['value']):.1%}" in text
+    assert f"{MODEL} shows what" in text and f") finds {float(best['value']):.1%}" in text
     [floor] = [r["value"] for r in rows if (r["method"], r["subset"]) == ("best_floor", "all")]
     [gain] = [r["value"] for r in rows if (r["metric"], r["subset"]) == ("gain_over_best_floor", "all")]
     assert float(gain) == pytest.approx(float(best["value"]) - float(floor), abs=1e-5)
-    assert "marks no pairs of events" in text
+    assert "marks no pairs of events" in text and "Accuracy over training" in text
+    assert f"{len(rp.describe_datapoints(everyone)):,}" not in text  # the count for the default window
     assert faults == [address]
     assert str(tmp_path) not in Path("runs/your_own.html").read_text("utf-8")
 
@@ -119,7 +128,7 @@ def test_a_slip_is_refused_before_any_text_is_read(
     options = {"layers": ["last"]} | change
     second = options.pop("second", None) or tiny_model(num_hidden_layers=2)
     with pytest.raises(rp.RefprobeError, match=message):
-        load_runs(write_corpus(tmp_path / "a.jsonl", **corpus), [tiny_bert, second], {}, None, **options)
+        rp.read_runs(write_corpus(tmp_path / "a.jsonl", **corpus), [tiny_bert, second], **options)
 
 
 def test_counting_a_corpus_says_why_it_has_no_datapoints(refprobe):
