@@ -6,14 +6,22 @@ PEERS ?= _build/peers
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 
-.PHONY: book test lint notebooks bench lab
+.PHONY: book check test lint notebooks links bench lab
 
 book: $(VENV)/.has-book
 	$(BIN)/refprobe book
 	@$(BIN)/refprobe book --edition published --no-run --out "$(CURDIR)/_build/published"
 
-test: lint notebooks
-	$(BIN)/python -m pytest
+# A process for each core, with one thread each. A file's tests, and a notebook's cells, stay together.
+PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+# For everyday use.
+check: lint
+	$(PYTEST) -m "not slow"
+
+test: lint
+	$(PYTEST) --nbval notebooks tests
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .
@@ -21,7 +29,10 @@ lint: $(VENV)/.has-test
 	$(BIN)/mypy
 
 notebooks: $(VENV)/.has-test
-	$(BIN)/python -m pytest --nbval notebooks
+	$(PYTEST) --nbval notebooks
+
+links: $(VENV)/.has-book
+	$(BIN)/jupyter-book build . --builder linkcheck --path-output _build/links
 
 bench: $(VENV)/.has-book $(PEERS)/.has-peers
 	$(INSTALL) --no-deps -r benchmarks/requirements.txt

@@ -10,6 +10,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
@@ -30,8 +31,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 PACKAGE = Path(__file__).parent
 
-# Clearing removes these folders alone, since REFPROBE_CACHE may name one that holds other things.
-KINDS = ("corpora", "models", "states", "probes")
+KINDS = ("corpora", "models", "states", "probes", "guard")
+# An entry's name holds its key, or a download's digest. Nothing else in these folders is ours to delete.
+_ENTRY = re.compile(r"\.?[0-9a-f]{32}(\W.*)?|\.?[\w-]+-[0-9a-f]{16}(\..+)?")
 
 
 def root() -> Path:
@@ -44,21 +46,35 @@ def folder(kind: str) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise _unwritable(path, error) from error
+        raise unwritable(path, error) from error
     return path
+
+
+def _entries(kind: str) -> list[Path]:
+    top = root() / f"refprobe-{kind}"
+    found = [*top.glob("*"), *top.glob("[0-9a-f][0-9a-f]/*")]
+    return [path for path in found if _ENTRY.fullmatch(path.name) and not path.is_symlink()]
 
 
 def sizes() -> dict[str, int]:
     """Bytes in use, by kind."""
-    return {
-        kind: sum(file.stat().st_size for file in (root() / f"refprobe-{kind}").rglob("*") if file.is_file())
-        for kind in KINDS
+    files = {
+        kind: [file for entry in _entries(kind) for file in (entry, *entry.rglob("*"))] for kind in KINDS
     }
+    return {kind: sum(file.lstat().st_size for file in files[kind] if file.is_file()) for kind in KINDS}
 
 
 def clear() -> None:
+    for entry in (entry for kind in KINDS for entry in _entries(kind)):
+        try:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
+        except OSError as error:
+            raise RefprobeError(f"Cannot delete {entry}: {error.strerror}.") from error
     for kind in KINDS:
-        shutil.rmtree(folder(kind))
+        top = root() / f"refprobe-{kind}"
+        for emptied in (*top.glob("[0-9a-f][0-9a-f]"), top):
+            with suppress(OSError):
+                emptied.rmdir()
 
 
 def key(*parts: Any) -> str:
@@ -105,7 +121,7 @@ def locked(path: Path) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except OSError as error:
-        raise _unwritable(path.parent, error) from error
+        raise unwritable(path.parent, error) from error
     try:
         yield
     finally:
@@ -120,7 +136,7 @@ def atomic(path: Path) -> Iterator[Path]:
         yield partial
         partial.replace(path)
     except OSError as error:
-        raise _unwritable(path.parent, error) from error
+        raise unwritable(path.parent, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -135,7 +151,7 @@ def require_space(needed: int, purpose: str) -> None:
         )
 
 
-def _unwritable(path: Path, error: OSError) -> RefprobeError:
+def unwritable(path: Path, error: OSError) -> RefprobeError:
     cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror or error
     cure = "set REFPROBE_CACHE to another" if path.is_relative_to(root()) else "choose another"
     return RefprobeError(f"Cannot write to {path}: {cause}. Make room in that folder, or {cure}.")
@@ -194,22 +210,23 @@ def tensors(kind: str, key: str, compute: Callable[[], dict[str, Tensor]]) -> di
     return _entry(folder(kind) / f"{key}.safetensors", read_tensors, write_tensors, compute)
 
 
+def read_record(path: Path) -> Any:
+    with suppress(OSError, ValueError):
+        checksum, text = path.read_bytes().split(b"\n", 1)
+        if int(checksum) == zlib.crc32(text):
+            return json.loads(text)
+    return None
+
+
 def record(kind: str, key: str, compute: Callable[[], T]) -> T:
     """A cached value that JSON can hold."""
-
-    def read(path: Path) -> Any:
-        with suppress(OSError, ValueError):
-            checksum, text = path.read_bytes().split(b"\n", 1)
-            if int(checksum) == zlib.crc32(text):
-                return json.loads(text)
-        return None
 
     def write(path: Path, value: T) -> None:
         text = json.dumps(value).encode()
         with atomic(path) as partial:
             partial.write_bytes(b"%d\n%b" % (zlib.crc32(text), text))
 
-    return _entry(folder(kind) / f"{key}.record", read, write, compute)
+    return _entry(folder(kind) / f"{key}.record", read_record, write, compute)
 
 
 def frame(kind: str, key: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:

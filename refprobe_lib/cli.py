@@ -21,12 +21,12 @@ def run(arguments: argparse.Namespace) -> None:
     for name, value in arguments.parameters:
         if given.setdefault(name, value) != value:
             raise RefprobeError(f"`{name}` is given twice. For a list, write -p {name} {given[name]},{value}")
-    notebook = runner.run(project.find_notebook(arguments.chapter), given, arguments.out)
-    print(notebook, notebook.with_name("results.csv"), notebook.with_suffix(".html"), sep="\n")
+    print(*runner.run(project.find_notebook(arguments.chapter), given, arguments.out), sep="\n")
 
 
 def book(arguments: argparse.Namespace) -> None:
     from refprobe_lib.running.editions import Edition
+    from refprobe_lib.running.outputs import Outputs
     from refprobe_lib.running.project import Project
     from refprobe_lib.running.rendering import render
 
@@ -37,11 +37,17 @@ def book(arguments: argparse.Namespace) -> None:
     edition = Edition(project, arguments.edition, out)
     if arguments.store and (arguments.no_run or edition.name != "quick"):
         raise RefprobeError("--store keeps a run of the quick edition. Leave out --no-run and --edition.")
-    if arguments.out and arguments.out.resolve() == (project.root / "book").resolve():
+    if arguments.out and arguments.out.resolve().is_relative_to((project.root / "book").resolve()):
         raise RefprobeError("book/ holds the published edition. Choose another --out, or leave it out.")
     chapters = [project.source(chapter).stem for chapter in arguments.chapters or project.chapters()]
+    if arguments.stale:
+        stale = edition.stale(chapters)
+        print("\n".join(f"{chapter}: {reason}" for chapter, reason in stale.items()) or "Nothing is stale.")
+        return
+    if not arguments.no_render:
+        Outputs(edition.build, "book").check(["html"])
     if not arguments.no_run:
-        edition.run(chapters, arguments.force, arguments.store)
+        edition.run(chapters, arguments.force or bool(arguments.chapters), arguments.store)
     if arguments.no_run or not arguments.no_render:
         pages = edition.pages(chapters)
         if not arguments.no_render:
@@ -62,18 +68,16 @@ def sweep(arguments: argparse.Namespace) -> None:
 
     if arguments.jobs < 1 or (arguments.jobs > 1 and arguments.scheduler):
         raise RefprobeError("--jobs takes 1 or more, for local runs. With --scheduler, add workers instead.")
-    grid = sweep.read_grid(arguments.grid)
+    runs = sweep.read_grid(arguments.grid)
     if arguments.dry_run:
-        print(*map(sweep.describe, grid.runs), sep="\n")
+        print(*map(sweep.describe, runs), sep="\n")
         return
     out = arguments.out or Path("runs", arguments.grid.stem)
-    failed = sweep.sweep(grid, out, arguments.scheduler, arguments.jobs)
-    print(out / "results.csv")
+    failed = sweep.sweep(runs, out, arguments.scheduler, arguments.jobs)
+    print(out / "results.csv", out / "results.html", sep="\n")
     if failed:
         names = "\n".join(map(sweep.describe, failed))
-        raise RefprobeError(
-            f"{len(failed)} of {len(grid.runs)} runs failed; see {out / 'runs.csv'}.\n{names}"
-        )
+        raise RefprobeError(f"{len(failed)} of {len(runs)} runs failed; see {out / 'runs.csv'}.\n{names}")
 
 
 def corpus(arguments: argparse.Namespace) -> None:
@@ -146,8 +150,9 @@ def parser() -> argparse.ArgumentParser:
 
     add[book]("--edition", choices=["quick", "published"], default="quick", help="default: quick")
     add[book](
-        "--chapter", dest="chapters", action="append", metavar="NAME", help="run only this; may be repeated"
+        "--chapter", dest="chapters", action="append", metavar="NAME", help="run just this; may be repeated"
     )
+    add[book]("--stale", action="store_true", help="list the chapters that need a run, and why")
     add[book]("--no-run", action="store_true", help="render the stored outputs with today's prose")
     add[book]("--no-render", action="store_true", help="run the chapters but make no web pages")
     add[book]("--force", action="store_true", help="run a chapter even if nothing that it uses has changed")

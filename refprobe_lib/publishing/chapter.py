@@ -16,7 +16,6 @@ import json
 import logging
 import os
 import platform
-import sys
 import warnings
 from collections.abc import Mapping
 from importlib import metadata
@@ -30,7 +29,7 @@ from IPython.display import display
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.outcomes import LABELS, outcomes_of
-from refprobe_lib.publishing import charts, given, notebooks, parameters, paths, results
+from refprobe_lib.publishing import arithmetic, charts, given, notebooks, parameters, paths, results
 from refprobe_lib.publishing.prose import plain, say
 
 PACKAGES = ("refprobe", "torch", "transformers", "numpy", "pandas", "altair")
@@ -52,6 +51,7 @@ class Chapter:
         self._sources: list[dict[str, Any]] = []
         self._rows: dict[tuple[Any, ...], tuple[results.Row, tuple[Any, Any]]] = {}
         self._unguarded: set[tuple[Any, ...]] = set()
+        self._spreads: dict[tuple[Any, ...], float] = {}
         charts.enable()
 
     def __repr__(self) -> str:
@@ -73,7 +73,7 @@ class Chapter:
     def edition_scores(self) -> pd.DataFrame:
         """The other chapters' rows of results.csv: of the edition being run, or else those in notebooks/."""
         if table := os.environ.get(results.EDITION_VARIABLE):
-            rows = [{"chapter": row["chapter"]} | results.clean(row) for row in results.read(Path(table))]
+            rows = json.loads(Path(table).read_bytes())
         else:
             book = paths.book_around(Path.cwd()) or paths.own_book()
             stored = [path for path in sorted(book.glob("notebooks/*.ipynb")) if path.stem != self.name]
@@ -112,8 +112,8 @@ class Chapter:
     def record(self, *tables: pd.DataFrame, guard: bool = True) -> None:
         """Add scores to results.csv. Each table has its columns, less `chapter`; others are left out.
 
-        The tests compare each row with the stored one. Pass `guard=False` for rows whose `n` or whose very
-        presence hangs on training, such as a share of the probe's errors or the score of the best layer.
+        nbval compares each row with the stored one. With `guard=False` it does so only on the same
+        arithmetic, which suits a count that hangs on training.
         """
         cell, run = _running_cell()
         if cell is not None:  # a cell that is edited and rerun in JupyterLab replaces its own rows
@@ -127,6 +127,8 @@ class Chapter:
                 raise RefprobeError(f"These scores lack columns of results.csv: {', '.join(missing)}.")
             for raw in table.astype(object).where(table.notna(), None).to_dict("records"):
                 row = results.clean(raw)
+                if raw.get("spread") is not None:
+                    self._spreads[results.key_of(row)] = round(float(raw["spread"]), 6)
                 earlier, _ = self._rows.setdefault(results.key_of(row), (row, (cell, run)))
                 if not guard:
                     self._unguarded.add(results.key_of(row))
@@ -154,15 +156,17 @@ class Chapter:
             "sources": self._sources,
             "packages": {"python": platform.python_version()} | {p: metadata.version(p) for p in PACKAGES},
         }
-        rows = {key: results.encode(row) for key, (row, _) in self._rows.items()}
-        modules = sorted(name.partition(".")[2] for name in sys.modules if name.startswith("refprobe_lib."))
+        rows = {
+            key: results.encode(row | {"spread": self._spreads.get(key)})
+            for key, (row, _) in self._rows.items()
+        }
         report = {
             "kind": "results",
             "chapter": self.name,
             "provenance": provenance,
             "rows": [line for key, line in rows.items() if key not in self._unguarded],
             "unguarded_rows": [line for key, line in rows.items() if key in self._unguarded],
-            "modules": " ".join(modules),  # an edit to any other part of the package calls for no rerun
+            "arithmetic": arithmetic.describe(),
         }
         say(_colophon(provenance, len(rows)), {results.MARK: report})
 

@@ -3,6 +3,7 @@
 import ast
 import copy
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import nbformat
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.publishing import parameters, paths
-from refprobe_lib.publishing.results import MARK
+from refprobe_lib.publishing.results import CHART, MARK, outputs_of
 
 Notebook = Any  # nbformat's NotebookNode, whose fields are not typed
 INJECTED = "injected-parameters"
@@ -37,10 +38,33 @@ def read_if_whole(path: Path) -> Notebook | None:
 
 
 def write(path: Path, notebook: Notebook) -> None:
-    text = f"{nbformat.writes(notebook)}\n".encode()
+    text = f"{_as_json(notebook)}\n".encode()
     if not path.is_file() or path.read_bytes() != text:
         with cache.atomic(path) as partial:
             partial.write_bytes(text)
+
+
+def _as_json(notebook: Notebook) -> str:
+    """As Jupyter writes it, but a chart takes a line for each part and each row of data, not each number."""
+    notebook, charts = copy.deepcopy(notebook), []
+    for data in (output.get("data", {}) for output in outputs_of(notebook)):
+        if CHART in data:
+            charts.append(data[CHART])
+            data[CHART] = {MARK: len(charts) - 1}
+
+    def laid_out(value: Any, levels: int) -> str:
+        if levels and value and isinstance(value, dict):
+            depths = {
+                name: 2 if name == "datasets" else 1 if name == "layer" else levels - 1 for name in value
+            }
+            parts = [f"{json.dumps(name)}: {laid_out(value[name], depths[name])}" for name in sorted(value)]
+            return "{\n" + ",\n".join(parts) + "\n}"
+        if levels and value and isinstance(value, list):
+            return "[\n" + ",\n".join(laid_out(item, 0) for item in value) + "\n]"
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+
+    place = rf'(?<="{re.escape(CHART)}": ){{\s+"{MARK}": (\d+)\s+}}'
+    return re.sub(place, lambda found: laid_out(charts[int(found[1])], 1), nbformat.writes(notebook))
 
 
 def make_folder(path: Path) -> Path:
@@ -75,11 +99,28 @@ def declared(notebook: Notebook) -> dict[str, parameters.Parameter]:
         ) from error
 
 
+def _injected(notebook: Notebook) -> dict[str, Any]:
+    try:
+        cells = [parameters.declared(cell.source) for cell in notebook.cells if tagged(cell, INJECTED)]
+    except (ValueError, SyntaxError) as error:
+        raise RefprobeError(
+            f"The cell tagged `{INJECTED}` holds more than plain values. Delete it."
+        ) from error
+    return {name: parameter.default for cell in cells for name, parameter in cell.items()}
+
+
+def values_of(notebook: Notebook, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The defaults, but for what a run put in their place and for the checked values of `given`."""
+    known, changed = declared(notebook), _injected(notebook) | dict(given or {})
+    defaults = {name: parameter.default for name, parameter in known.items()}
+    typed = {name: defaults[name] for name in known if known[name].annotation and name not in changed}
+    return defaults | parameters.check(known, typed) | changed
+
+
 def check(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
     """Typed values for a run. A notebook that was run before keeps that run's values, unless given anew."""
-    earlier = [parameters.declared(cell.source) for cell in notebook.cells if tagged(cell, INJECTED)]
-    values = {name: parameter.default for cell in earlier for name, parameter in cell.items()}
-    return parameters.check(declared(notebook), values) | parameters.check(declared(notebook), given)
+    known = declared(notebook)
+    return parameters.check(known, _injected(notebook)) | parameters.check(known, given)
 
 
 def same_code(one: Notebook, other: Notebook) -> bool:

@@ -12,6 +12,7 @@ from refprobe_lib.errors import RefprobeError
 
 # Where a wheel puts the book's files. In a clone they are one folder up.
 SHIPPED = Path(__file__).parents[2] / "refprobe_book"
+SOURCES = "corp|model|held_out|^text$"  # parameters that name a corpus or a model
 
 
 def book_around(folder: Path) -> Path | None:
@@ -35,21 +36,26 @@ def located(values: Mapping[str, Any], here: Path, kernel: Path) -> dict[str, An
     starts = [here, *([book, book / "notebooks"] if book else [])]
 
     def locate(name: str, text: str) -> str:
-        bare_name = re.search("corp|model|held_out", name) and text.strip().lower() not in CATALOGUE
+        bare_name = re.search(SOURCES, name) and text.strip().lower() not in CATALOGUE
         if not text or not (bare_name or re.search(r"[./\\]", text)) or Path(text).is_absolute():
             return text
-        found = {os.path.normpath(start / text): start for start in starts if _names_a_file(text, start)}
+        found = {os.path.normpath(start / text): start for start in starts if matches(text, start)}
         if len({os.path.realpath(path) for path in found}) > 1:
             places = " and ".join(os.path.relpath(path, book) for path in found)
             raise RefprobeError(f"`{name}` is {text}, which the book has as {places}. Give its full path.")
-        return text if not found or _names_a_file(text, kernel) else os.path.relpath([*found][0], kernel)
+        if not found or matches(text, kernel):
+            return text
+        return os.path.relpath(next(iter(found)), kernel)
 
     return {name: with_texts(value, lambda text, n=name: locate(n, text)) for name, value in values.items()}
 
 
-def _names_a_file(text: str, start: Path) -> bool:
-    # Unlike pathlib's, these answer for any text.
-    return os.path.exists(start / text) or ("*" in text and bool(glob.glob(text, root_dir=start)))  # noqa: PTH110, PTH207
+def matches(text: str, start: Path) -> list[Path]:
+    """What a path, or a pattern such as ft/checkpoint-*, names. Unlike pathlib's, it answers for any text."""
+    if os.path.exists(start / text):  # noqa: PTH110
+        return [start / text]
+    is_pattern = re.search(r"[*?]", text) and "\0" not in text
+    return sorted(start / name for name in glob.glob(text, root_dir=start)) if is_pattern else []  # noqa: PTH207
 
 
 def with_texts(value: Any, change: Callable[..., str]) -> Any:

@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -63,21 +64,19 @@ def report_in(outputs: Iterable[Mapping[str, Any]]) -> dict[str, Any] | None:
 
 def encode(row: Row) -> str:
     """One line a row keeps the stored notebook short and its differences readable."""
-    return json.dumps([row[column] for column in COLUMNS[1:]])
+    spread = [] if row.get("spread") is None else [row["spread"]]
+    return json.dumps([*(row[column] for column in COLUMNS[1:]), *spread])
 
 
-def _decode(lines: Iterable[str]) -> list[Row]:
-    return [dict(zip(COLUMNS[1:], json.loads(line), strict=True)) for line in lines]
-
-
-def guarded_rows(outputs: Iterable[Mapping[str, Any]]) -> list[Row]:
-    return _decode((report_in(outputs) or {}).get("rows", []))
+def rows_in(report: Mapping[str, Any], all_rows: bool = True) -> list[Row]:
+    """Each row with its `spread` over seeds, which the guard reads and results.csv leaves out."""
+    lines = [*report.get("rows", []), *report.get("unguarded_rows", []) * all_rows]
+    return [dict(zip_longest((*COLUMNS[1:], "spread"), json.loads(line))) for line in lines]
 
 
 def rows_of(chapter: str, notebook: Mapping[str, Any]) -> list[Row]:
-    report = report_in(outputs_of(notebook)) or {}
-    lines = [*report.get("rows", []), *report.get("unguarded_rows", [])]
-    return [{"chapter": chapter} | row for row in _decode(lines)]
+    rows = rows_in(report_in(outputs_of(notebook)) or {})
+    return [{"chapter": chapter} | {column: row[column] for column in COLUMNS[1:]} for row in rows]
 
 
 def rows_of_all(chapters: Mapping[str, Mapping[str, Any]]) -> list[Row]:
@@ -85,16 +84,14 @@ def rows_of_all(chapters: Mapping[str, Mapping[str, Any]]) -> list[Row]:
 
 
 def read(path: Path) -> list[Row]:
-    """The rows as text, to be written back unchanged. A file with other columns is not ours to rewrite."""
+    """The rows as text, to be written back unchanged."""
     if not path.exists():
         return []
     with suppress(OSError, ValueError, csv.Error), path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.DictReader(file)
-        if tuple(reader.fieldnames or COLUMNS) == COLUMNS:
+        if set(reader.fieldnames or COLUMNS) >= set(COLUMNS):
             return list(reader)
-    raise RefprobeError(
-        f"{path} is not as `refprobe run` writes it, so it is left alone. Move it, or choose another --out."
-    )
+    raise RefprobeError(f"{path} is not a table with the columns of results.csv: {', '.join(COLUMNS)}.")
 
 
 def write(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = COLUMNS) -> None:

@@ -1,20 +1,17 @@
 """Run an edition chapter by chapter, and keep its runs."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import notebooks, results
+from refprobe_lib.publishing import arithmetic, notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
-from refprobe_lib.running import runner
-from refprobe_lib.running.fingerprint import Fingerprints
+from refprobe_lib.running import fingerprint, pages, runner
+from refprobe_lib.running.job import Job
+from refprobe_lib.running.outputs import Outputs, tell
 from refprobe_lib.running.project import Project
-
-RESULTS_VARIABLE = "REFPROBE_EDITION_RESULTS"
 
 
 @dataclass(frozen=True)
@@ -30,59 +27,70 @@ class Edition:
         return self.out or self.project.root / "_build" / self.name
 
     @property
-    def store(self) -> Path:
+    def store(self) -> Outputs:
         """Holds chapters/ and results.csv."""
-        return self.project.root / "book" if self.name == "published" and not self.out else self.build
-
-    def _path(self, chapter: str) -> Path:
-        return self.store / "chapters" / f"{chapter}.ipynb"
+        folder = self.project.root / "book" if self.name == "published" and not self.out else self.build
+        return Outputs(folder, "book", self.build / "earlier")
 
     def _runs(self, chapter: str) -> list[Notebook]:
         """Earlier runs of a chapter, the latest first."""
-        paths = [self._path(chapter), *[self.project.published(chapter)] * (self.name == "published")]
-        return [run for path in dict.fromkeys(paths) if (run := notebooks.read_if_whole(path))]
+        paths = [
+            self.store.folder / _file(chapter),
+            *[self.project.published(chapter)] * (self.name != "quick"),
+        ]
+        runs = map(notebooks.read_if_whole, dict.fromkeys(paths))
+        return [run for run in runs if run and results.MARK in run.metadata]
 
-    def _values(self, chapter: str, source: Notebook) -> dict[str, Any]:
-        try:
-            return notebooks.check(source, self.project.values(self.name, chapter))
-        except RefprobeError as error:
-            raise RefprobeError(f"{chapter}, in the {self.name} edition: {error}") from error
+    def _rows(self, fresh: Mapping[str, Notebook]) -> list[results.Row]:
+        rows = []
+        for chapter in dict.fromkeys([*self.project.chapters(), *fresh]):
+            runs = [fresh[chapter]] if chapter in fresh else self._runs(chapter)
+            if not runs and self.name == "quick":
+                runs = [notebooks.read(self.project.source(chapter))]
+            rows += results.rows_of(chapter, runs[0]) if runs else []
+        return rows
+
+    def _job(self, chapter: str) -> Job:
+        here = Path.cwd() if self.project.is_shipped else self.project.root
+        return Job.of(self.project.source(chapter), self.project.values(self.name, chapter), here)
+
+    def _among_others(self, chapter: str, rows: Sequence[results.Row]) -> Job:
+        return replace(self._job(chapter), edition=[row for row in rows if row["chapter"] != chapter])
+
+    def stale(self, chapters: Sequence[str]) -> dict[str, str]:
+        """The chapters that would be run, each with the reason."""
+        found, rows = {}, self._rows({})
+        for chapter in chapters:
+            job = self._among_others(chapter, rows)
+            reasons = [fingerprint.why_stale(job, run) for run in self._runs(chapter) or [None]]
+            if all(reasons):
+                found[chapter] = str(reasons[0])
+        return found
 
     def run(self, chapters: Sequence[str], force: bool = False, store: bool = False) -> None:
         """Run the chapters whose stored run no longer holds. Each is kept as soon as it is done."""
         for chapter in chapters:  # a slip in the last chapter's values should not wait for the others
-            if self._values(chapter, notebooks.read(self.project.source(chapter))) and store:
+            if self._job(chapter).values and store:
                 raise RefprobeError(
                     f"notebooks/ stores a run with the defaults, and {chapter} is given others."
                 )
-        notebooks.make_folder(self.store / "chapters")
+        self.store.check(["results.csv", *map(_file, chapters)])
         for position, chapter in enumerate(chapters, 1):
-            source = notebooks.read(self.project.source(chapter))
-            values = self._values(chapter, source)
-            now = Fingerprints(self.project.root)
-            # A chapter with this parameter reads the others' rows, which may have changed.
-            runs = [] if force or "results" in notebooks.declared(source) else self._runs(chapter)
-            executed = next((run for run in runs if now.still_holds(run, source, values)), None)
-            runner.tell(
-                f"[{position}/{len(chapters)}] {chapter}: {'running' if executed is None else 'unchanged'}"
-            )
-            environment = {RESULTS_VARIABLE: str(self.store.resolve() / "results.csv")}
-            executed = executed or runner.execute(chapter, source, values, self.project.root, environment)
-            self._keep(chapter, notebooks.with_outputs(source, executed))
+            job = self._among_others(chapter, self._rows({}))
+            job = replace(job, environment=arithmetic.repeatable() if store else {})
+            runs = [] if force else [run for run in self._runs(chapter) if not store or _is_repeatable(run)]
+            executed = next((run for run in runs if not fingerprint.why_stale(job, run)), None)
+            tell(f"[{position}/{len(chapters)}] {chapter}: {'unchanged' if executed else 'running'}")
+            executed = notebooks.with_outputs(job.source, executed or runner.execute(job))
+            with self.store.writing([_file(chapter), "results.csv"]) as folder:
+                _write(folder, chapter, executed)
+                results.write(folder / "results.csv", self._rows({chapter: executed}))
             if store:
-                self._store_in_source(chapter)
+                self._store_in_source(chapter, executed)
 
-    def _keep(self, chapter: str, executed: Notebook) -> None:
-        with cache.locked(notebooks.make_folder(self.store / "chapters") / ".results"):
-            notebooks.write(self._path(chapter), executed)
-            names = dict.fromkeys([*self.project.chapters(), chapter])
-            runs = {name: runs[0] for name in names if (runs := self._runs(name))}
-            results.write(self.store / "results.csv", results.rows_of_all(runs))
-
-    def _store_in_source(self, chapter: str) -> None:
-        """Make the last run's outputs the ones in notebooks/, which nbval checks against."""
-        path = self.project.source(chapter)
-        source, executed = notebooks.read(path), notebooks.read(self._path(chapter))
+    def _store_in_source(self, chapter: str, executed: Notebook) -> None:
+        """Make the run's outputs the ones in notebooks/, which nbval checks against."""
+        source = notebooks.read(path := self.project.source(chapter))
         if not notebooks.same_code(source, executed):
             raise RefprobeError(f"{path} was edited while it ran, so it is left alone. Run it again.")
         stored = notebooks.with_outputs(source, executed)
@@ -91,33 +99,39 @@ class Edition:
 
     def pages(self, also: Sequence[str] = ()) -> dict[str, Notebook]:
         """Each chapter with today's prose and the outputs of its last run. Runs nothing."""
-        return {chapter: self._page(chapter) for chapter in dict.fromkeys([*self.project.chapters(), *also])}
+        jobs = {chapter: self._job(chapter) for chapter in dict.fromkeys([*self.project.chapters(), *also])}
+        everyones = [job.values for job in jobs.values()]
+        found = {}
+        for chapter, job in jobs.items():
+            if not self.out:
+                self._update_prose(job)
+            found[chapter] = pages.page(job, self._runs(chapter), self.name, everyones)
+        return found
 
-    def _page(self, chapter: str) -> Notebook:
-        source = notebooks.read(self.project.source(chapter))
-        runs = self._runs(chapter)
-        if runs and notebooks.same_code(source, runs[0]):
-            page = notebooks.with_outputs(source, runs[0])
-            if page != runs[0] and not self.out:
-                self._keep(chapter, page)
-            return page
-        if self.name == "quick":
-            return source
-        cure = f"`refprobe book --edition {self.name} --chapter {chapter}`"
-        if runs:
-            runner.tell(
-                f"{chapter}: shown as last published, since its code has changed. Rerun it with {cure}."
+    def _update_prose(self, job: Job) -> None:
+        def updated() -> Notebook | None:
+            run = next(iter(self._runs(job.name)), None)
+            page = (
+                notebooks.with_outputs(job.source, run)
+                if run and notebooks.same_code(job.source, run)
+                else run
             )
-            return runs[0]
-        runner.tell(
-            f"{chapter}: shown with no outputs, since it has no {self.name} run. Make one with {cure}."
-        )
-        return notebooks.without_outputs(source)
+            return page if page != run else None
+
+        if updated():
+            with self.store.writing([_file(job.name)]) as folder:  # by now another command may have run it
+                _write(folder, job.name, updated() or self._runs(job.name)[0])
 
 
-def results_so_far() -> list[results.Row]:
-    """The rows of the edition that is being run, or else those stored in notebooks/."""
-    if path := os.environ.get(RESULTS_VARIABLE):
-        return results.read(Path(path))
-    project = Project.find()
-    return results.rows_of_all({name: notebooks.read(project.source(name)) for name in project.chapters()})
+def _file(chapter: str) -> str:
+    return f"chapters/{chapter}.ipynb"
+
+
+def _write(folder: Path, chapter: str, executed: Notebook) -> None:
+    notebooks.make_folder(folder / "chapters")
+    notebooks.write(folder / _file(chapter), executed)
+
+
+def _is_repeatable(run: Notebook) -> bool:
+    report = results.report_in(results.outputs_of(run))
+    return not report or report.get("arithmetic") == arithmetic.describe(os.environ | arithmetic.repeatable())

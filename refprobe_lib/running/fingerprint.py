@@ -1,88 +1,167 @@
 """Whether a stored run would come out the same today, so that it need not be repeated.
 
-It would if these are unchanged: the notebook's code, its values, the files that they name, the modules that
-it imports from the working directory, and the parts of this package that it used.
+It would if its code and values are the same, and so are the files that it read or that its values name.
+A fingerprint is published with its notebook, so it names a file only from a place that any clone has.
 """
 
 import hashlib
+import json
 import os
-import re
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from refprobe_lib import cache
 from refprobe_lib.publishing import notebooks, paths, results
 from refprobe_lib.publishing.notebooks import Notebook
+from refprobe_lib.running import reads
+from refprobe_lib.running.job import Job
 
-PACKAGE = Path(__file__).parents[1]
-LARGEST_READ = 2**26  # bytes; a larger file, such as a checkpoint, is known by its size and date
-
-
-class Fingerprints:
-    """Each file is looked at once, so make one just before it is needed."""
-
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory
-        self._inputs: dict[str, Any] = {}
-
-    @cached_property
-    def package(self) -> dict[str, Any]:
-        """A digest for each module, and under "" one for all the package's other files."""
-        digests: dict[str, Any] = {"": []}
-        for file in _files(PACKAGE):
-            name = ".".join(file.relative_to(PACKAGE).with_suffix("").parts)
-            if file.suffix != ".py":
-                digests[""].append(_digest(file))
-            else:
-                # Not the remembered version: a Dask worker may outlive an edit.
-                digests[name.removesuffix(".__init__")] = cache.parse_source(file)[0]
-        return digests
-
-    def of_inputs(self, source: Notebook, values: Mapping[str, Any]) -> str:
-        values = {name: p.default for name, p in notebooks.declared(source).items()} | dict(values)
-        code = "\n".join(cell.source for cell in notebooks.code_cells(source))
-        imported = set(re.findall(r"^\s*(?:from|import) +(\w+)", code, re.M)) - {PACKAGE.name}
-        names = [*paths.texts(values), *sorted(imported), *(f"{name}.py" for name in sorted(imported))]
-        return cache.key(repr(values), [self._input(name) for name in names])
-
-    def of_package(self, executed: Notebook) -> str:
-        report = results.report_in(results.outputs_of(executed))
-        used = ["", *report["modules"].split()] if report and "modules" in report else sorted(self.package)
-        return cache.key([self.package.get(name) for name in used])
-
-    def still_holds(self, executed: Notebook | None, source: Notebook, values: Mapping[str, Any]) -> bool:
-        return (
-            executed is not None
-            and notebooks.same_code(source, executed)
-            and executed.metadata.get(results.MARK)
-            == {"inputs": self.of_inputs(source, values), "package": self.of_package(executed)}
-        )
-
-    def _input(self, name: str) -> Any:
-        if name not in self._inputs:
-            path = self.directory / os.path.expanduser(name)  # noqa: PTH111 (any text may come here)
-            # os.path.exists also answers for text that is too long to be a path.
-            files = _files(path) if name.strip("/\\ ") and os.path.exists(path) else []  # noqa: PTH110
-            self._inputs[name] = cache.key([(str(file.relative_to(path)), _digest(file)) for file in files])
-        return self._inputs[name]
+PACKAGE = reads.PACKAGE
+EDITION = "edition.json"
+LARGE = 2**26  # bytes; the digest of a larger file is kept in the cache
+# Compiled code opens these, unseen by `reads`, so they count as part of a folder's listing.
+READ_UNSEEN = (".safetensors", ".bin", ".pt", ".parquet", ".npy")
 
 
-def _files(path: Path) -> list[Path]:
-    found, seen = [path], set()
-    for folder, folders, files in os.walk(path, followlinks=True):
+def of_values(job: Job) -> str:
+    return cache.key(repr(job.located), [_tree(path) for path in _named(job)])
+
+
+def of_reads(job: Job, log: Path) -> dict[str, str]:
+    """A digest for each thing that the kernel's log says was read, under names such as "package cache.py"."""
+    places, named, written = _places(job), _named(job), set()
+    found, private = {}, {}
+    for how, name, stamp in map(json.loads, log.read_text("utf-8").splitlines()):
+        path, listed = Path(name), how == "listed"
+        if how == "written" or path in written or (listed and not path.is_dir()):
+            written.add(path)
+            continue
+        # A file that was edited during the run matches nothing.
+        edited = not listed and stamp != reads.stamp(path)
+        place = next((place for place, folder in places.items() if path.is_relative_to(folder)), None)
+        parts = path.relative_to(places[place]).parts if place else ()
+        if path == log.with_name(EDITION):
+            key = "edition rows"
+        elif place in ("data", "fetched") and parts:
+            corpus = parts[0].rpartition("-")[0] if place == "fetched" else parts[0]
+            key = f"data {corpus}"
+            if corpus.startswith("."):
+                continue
+        elif any(map(path.is_relative_to, named)) or (place != "package" and _is_a_tools(path, place)):
+            continue
+        elif place in ("package", "book"):
+            key = f"{place} {'/'.join(parts)}{'/' * listed}"
+        else:
+            private[f"{path}{'/' * listed}"] = "edited" if edited else _state(path, listed)
+            continue
+        if edited or key not in found:
+            found[key] = "edited" if edited else _digest(job, key)
+    if private:  # their paths stay on this machine
+        found["private files"] = cache.key(private)
+        cache.record("probes", cache.key(private), lambda: list(private))
+    return dict(sorted(found.items()))
+
+
+def why_stale(job: Job, executed: Notebook | None) -> str | None:
+    """None if the run still holds."""
+    if executed is None:
+        return "it has no run"
+    if not notebooks.same_code(job.source, executed):
+        return "its code has changed"
+    stored = executed.metadata.get(results.MARK, {})
+    if "read" not in stored:
+        return "an earlier release ran it"
+    if stored["values"] != of_values(job):
+        return "its values, or files that they name, have changed"
+    changed = [key for key, digest in stored["read"].items() if not _holds(job, key, digest)]
+    more = f" and {len(changed) - 3} more" * (len(changed) > 3)
+    return f"what it read has changed: {', '.join(changed[:3])}{more}" if changed else None
+
+
+def _holds(job: Job, key: str, digest: str) -> bool:
+    if key == "private files":
+        names = cache.read_record(cache.folder("probes") / f"{digest}.record") or []
+        return cache.key({name: _state(Path(name), name.endswith("/")) for name in names}) == digest
+    # With no REFPROBE_DATA, a named corpus is fetched and checked against its recorded digest.
+    return (key.startswith("data ") and "data" not in _places(job)) or _digest(job, key) == digest
+
+
+def _places(job: Job) -> Mapping[str, Path]:
+    data = job.environment.get("REFPROBE_DATA") or os.environ.get("REFPROBE_DATA")
+    places = {
+        "package": PACKAGE,
+        "fetched": Path(job.environment.get("REFPROBE_CACHE", cache.root())).absolute() / "refprobe-corpora",
+        "data": data and Path(os.path.abspath(Path(data).expanduser())),  # noqa: PTH100
+        "book": paths.book_around(job.directory),
+    }
+    return {name: folder for name, folder in places.items() if folder}
+
+
+def _is_a_tools(path: Path, place: str | None) -> bool:
+    """Caches and settings."""
+    models = [Path(os.environ[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if os.environ.get(name)]
+    cached = {f"refprobe-{kind}" for kind in cache.KINDS} & {*path.parts}
+    hidden = place != "book" and str(path).startswith(f"{Path.home()}{os.sep}.")
+    return hidden or bool(cached) or any(map(path.is_relative_to, models))
+
+
+def _digest(job: Job, key: str) -> str:
+    place, name = key.split(" ", 1)
+    if place == "edition":
+        return cache.key(job.edition)[:12]
+    if (folder := _places(job).get(place)) is None:
+        return "missing"
+    return _tree(folder / name) if place == "data" else _state(folder / name.lstrip("/"), name.endswith("/"))
+
+
+def _named(job: Job) -> list[Path]:
+    texts = [os.path.expanduser(text) for text in paths.texts(job.located) if text.strip("/\\ ")]  # noqa: PTH111
+    found = [path for text in texts for path in paths.matches(text, job.directory)]
+    return [Path(os.path.abspath(path)) for path in found]  # noqa: PTH100
+
+
+def _state(path: Path, listed: bool) -> str:
+    if not listed or not path.is_dir():
+        return _file(path)
+    entries = [entry for entry in sorted(path.iterdir()) if _counts(entry.name)]
+    return cache.key([(entry.name, entry.suffix in READ_UNSEEN and _file(entry)) for entry in entries])[:12]
+
+
+def _tree(top: Path) -> str:
+    if not top.is_dir():
+        return _file(top)
+    return cache.key(sorted((path.relative_to(top).as_posix(), _file(path)) for path in _files(top)))[:12]
+
+
+def _files(top: Path) -> Iterator[Path]:
+    seen = set()
+    for folder, folders, files in os.walk(top, followlinks=True):
         looped = (real := Path(folder).resolve()) in seen
         seen.add(real)
-        folders[:] = [] if looped else sorted(f for f in folders if not f.startswith((".", "__pycache__")))
-        found += [Path(folder, file) for file in files if not file.startswith(".")]
-    return sorted(file for file in found if file.is_file())
+        folders[:] = [] if looped else sorted(filter(_counts, folders))
+        yield from (Path(folder, file) for file in filter(_counts, files))
 
 
-def _digest(file: Path) -> str:
+def _counts(name: str) -> bool:
+    return not name.startswith((".", "__pycache__"))
+
+
+def _file(path: Path) -> str:
+    stamp = reads.stamp(path)
+    return _content(path, *stamp) if stamp and path.is_file() else "missing"
+
+
+@lru_cache(2**16)
+def _content(path: Path, size: int, *times: Any) -> str:
+    def digest() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
     try:
-        if (status := file.stat()).st_size > LARGEST_READ:
-            return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-        return hashlib.sha256(file.read_bytes()).hexdigest()
-    except OSError:
+        if path.suffix == ".py":  # its comments and layout do not count
+            return cache.parse_source(path)[0][:12]
+        return cache.record("probes", cache.key(str(path), size, times), digest) if size > LARGE else digest()
+    except (OSError, SyntaxError):
         return "unreadable"

@@ -11,18 +11,28 @@ from typing import Any
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 
+from refprobe_lib.running import reads
+
 LONGEST_SOCKET_PATH = 90
 _running: set[Any] = set()
 
 
 @contextmanager
 def manager_class(environment: Mapping[str, str]) -> Iterator[type]:
-    """A class for nbclient to start the kernel with. `environment` fills in variables that are not set."""
+    """A class for nbclient to start the kernel with. `environment` is added to this one's."""
     spec = KernelSpec(
         # Its own log would add a traceback to each Ctrl-C. A cell's errors and stderr do not go there.
-        argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=CRITICAL"],
+        argv=[
+            sys.executable,
+            "-m",
+            "ipykernel_launcher",
+            "-f",
+            "{connection_file}",
+            "--log-level=CRITICAL",
+            f"--ext={reads.__name__}",
+        ],
         language="python",
-        env={name: value.replace("$", "$$") for name, value in environment.items() if name not in os.environ},
+        env={name: value.replace("$", "$$") for name, value in environment.items()},
     )
     started: list[Any] = []
 

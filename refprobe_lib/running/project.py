@@ -9,12 +9,10 @@ from typing import Any
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import notebooks, parameters, settings
+from refprobe_lib.publishing import notebooks, parameters, paths, settings
 
 CHAPTERS = "book/chapters/"
 BOOK_FILES = ("notebooks/*.ipynb", "book/**/*", "_config.yml", "_toc.yml", "conftest.py")
-# Where a wheel puts those files. In a clone they are one folder up.
-SHIPPED = Path(__file__).parents[2] / "refprobe_book"
 
 
 @dataclass(frozen=True)
@@ -24,15 +22,12 @@ class Project:
     @staticmethod
     def find(here: bool = True) -> "Project":
         """The book that holds the working directory, if `here`, or else the package's own."""
-        for root in (*(Path.cwd(), *Path.cwd().parents) * here, SHIPPED, SHIPPED.parent):
-            if (root / "book/editions.yml").is_file():
-                return Project(root)
-        raise RefprobeError("The book's files are missing from this installation. Install refprobe again.")
+        return Project((here and paths.book_around(Path.cwd())) or paths.own_book())
 
     @property
     def is_shipped(self) -> bool:
         """Whether this is the copy among the installed packages, which is never written to."""
-        return self.root == SHIPPED
+        return self.root == paths.SHIPPED
 
     def copy_to(self, folder: Path) -> tuple[list[Path], list[Path]]:
         """Add the files that `folder` lacks. Gives those added, and those that differ and were kept."""

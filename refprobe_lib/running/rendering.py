@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.publishing import notebooks, results, settings
 from refprobe_lib.publishing.notebooks import Notebook
+from refprobe_lib.running.outputs import Outputs
 from refprobe_lib.running.project import CHAPTERS, Project
 
 JUPYTER_BOOK = (sys.executable, "-c", "from jupyter_book.cli.main import main; main()")
@@ -21,11 +21,8 @@ JUPYTER_BOOK = (sys.executable, "-c", "from jupyter_book.cli.main import main; m
 
 def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
     """Write the site to out/html and return its first page. If the build fails, the earlier site stays."""
-    site = notebooks.make_folder(out) / "html"
-    if site.exists() and not (site / ".buildinfo").exists():
-        raise RefprobeError(
-            f"{site} is not a built book, so it is left alone. Move it, or choose another --out."
-        )
+    outputs = Outputs(out, "book")
+    outputs.check(["html"])
     with tempfile.TemporaryDirectory(prefix="refprobe-") as folder:
         # A copy of the book with this edition's chapters in place, so one _toc.yml serves both editions.
         copy = Path(folder)
@@ -35,10 +32,11 @@ def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
             toc["parts"].append({"caption": "Drafts", "chapters": drafts})
         (copy / "_toc.yml").write_text(yaml.safe_dump(toc), "utf-8")
         shutil.copytree(project.root / "book", copy / "book", ignore=shutil.ignore_patterns("chapters", ".*"))
-        shutil.copytree(project.root / "notebooks", copy / "notebooks", ignore=_all_but_notebooks)
+        (copy / "notebooks").mkdir()
         (copy / "book/chapters").mkdir()
         for chapter, page in pages.items():
             notebooks.write(Project(copy).published(chapter), page)
+            notebooks.write(copy / f"notebooks/{chapter}.ipynb", _fit_to_share(project.source(chapter)))
         results.write(copy / "book/results.csv", results.rows_of_all(pages))
         strict = [] if drafts else ["--warningiserror", "--keep-going"]  # a draft may link to other drafts
         build = subprocess.run(
@@ -50,14 +48,19 @@ def render(project: Project, pages: Mapping[str, Notebook], out: Path) -> Path:
         if build.returncode:
             raise RefprobeError(f"The book did not render:\n{_complaints(build.stderr, copy)}")
         sys.stderr.write(_complaints(build.stderr, copy))
-        with cache.locked(out / ".html"):
-            shutil.rmtree(site, ignore_errors=True)
-            shutil.move(copy / "_build/html", site)
-    return site / "index.html"
+        with outputs.writing(["html"]) as staged:
+            shutil.move(copy / "_build/html", staged / "html")
+    return out / "html/index.html"
 
 
-def _all_but_notebooks(folder: str, names: list[str]) -> list[str]:
-    return [name for name in names if not name.endswith(".ipynb")]
+def _fit_to_share(path: Path) -> Notebook:
+    """A chapter with its stored outputs if they are a whole run on synthetic text, and else with none."""
+    source = notebooks.read(path)
+    outputs = list(results.outputs_of(source))
+    report = results.report_in(outputs)
+    untidy = any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
+    fit = report and not untidy and all(corpus["synthetic"] for corpus in report["provenance"]["corpora"])
+    return source if fit else notebooks.without_outputs(source)
 
 
 def _complaints(log: str, copy: Path) -> str:

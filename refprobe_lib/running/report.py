@@ -10,7 +10,6 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from refprobe_lib import cache
-from refprobe_lib.errors import RefprobeError
 from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.running import web
@@ -18,13 +17,6 @@ from refprobe_lib.running import web
 SIGNATURE = '<!doctype html><meta charset="utf-8"><meta name="generator" content="refprobe">'
 FOLLOW_THE_SYSTEM = """const dark = matchMedia("(prefers-color-scheme: dark)");
 (dark.onchange = () => (document.documentElement.dataset.theme = dark.matches ? "dark" : "light"))();"""
-
-
-def check_replaceable(path: Path) -> None:
-    if path.exists():
-        with path.open(encoding="utf-8", errors="replace") as file:
-            if file.read(len(SIGNATURE)) != SIGNATURE:
-                raise RefprobeError(f"{path} is not a page of refprobe's. Move it, or choose another --out.")
 
 
 def write(path: Path, notebook: Notebook) -> None:

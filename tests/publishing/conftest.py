@@ -12,10 +12,10 @@ from refprobe_lib.running.project import Project
 
 PARAMETERS = """\
 # Words looked back over; a second = in a comment hides nothing.
-window = 60
-models = ["gpt2"]
-corpus = "builtin"
-show_text = False"""
+window: int = 60
+models: list[str] = ["gpt2"]
+corpus: str = "builtin"
+show_text: bool = False"""
 
 OPENING = """\
 import altair as alt
@@ -25,13 +25,14 @@ from refprobe_lib import Corpus, RefprobeError
 from refprobe_lib.publishing import Chapter, charts, plain, say, show
 
 chapter = Chapter("tiny")
-chapter.uses(Corpus("grammar", [], synthetic=corpus == "builtin"), {"model": models[0], "revision": "abc"})"""
+given = chapter.check(globals())
+chapter.uses(Corpus("grammar", [], synthetic=given.corpus == "builtin"), {"model": given.models[0]})"""
 
 SCORING = """\
 fixed = dict(corpus="grammar", layer=None, task="antecedent", method="probe", split="official", subset="all")
-value = window / 100
+value = given.window / 100
 numbers = dict(metric="accuracy", value=value, low=value - 0.03, high=value + 0.03, n=900)
-scores = pd.DataFrame([fixed | numbers | {"model": model} for model in models])
+scores = pd.DataFrame([fixed | numbers | {"model": model} for model in given.models])
 chapter.record(scores)"""
 
 

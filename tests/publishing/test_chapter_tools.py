@@ -46,7 +46,7 @@ def recorded(shown, *tables):
     for table in tables:
         made.record(pd.DataFrame(table))
     made.finish()
-    return results.guarded_rows(shown)
+    return [{column: row[column] for column in ROW} for row in results.rows_in(results.report_in(shown))]
 
 
 def test_identical_rows_collapse_and_blanks_survive(shown):
@@ -78,7 +78,7 @@ def test_unguarded_rows_reach_the_table_but_not_the_guard(shown):
     made.record(pd.DataFrame([ROW]), guard=False)
     made.finish()
     assert results.rows_of("a", {"cells": [{"outputs": shown}]}) == [{"chapter": "a"} | ROW]
-    assert results.guarded_rows(shown) == []
+    assert results.rows_in(results.report_in(shown), all_rows=False) == []
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

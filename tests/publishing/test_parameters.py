@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
 
 from refprobe_lib import RefprobeError
-from refprobe_lib.publishing import parameters, paths, settings
+from refprobe_lib.publishing import notebooks, parameters, paths, settings
+from refprobe_lib.running.job import Job
 
 DECLARED = parameters.declared("""
 window = 60
@@ -14,6 +18,10 @@ pairs = {"a": 1}
 layer = None
 layers: str | list = "last"
 split: str | None = None
+seeds: int = 2
+depths: list[int] | str = "all"
+depth_or_last: int | str = "last"
+other_corpora: list[str] | dict[str, list[str]] = []
 """)
 
 
@@ -51,6 +59,14 @@ split: str | None = None
         ("layers", "[0, 8]", [0, 8]),
         ("split", "none", None),
         ("split", "reversed", "reversed"),
+        ("depths", "8", [8]),
+        ("depths", "0, 8", [0, 8]),
+        ("depths", "all", "all"),
+        ("depth_or_last", "8", 8),
+        ("other_corpora", None, []),
+        ("other_corpora", "None", []),
+        ("other_corpora", "a,C:\\b", ["a", "C:\\b"]),
+        ("other_corpora", "{a: b, c: [1.10]}", {"a": ["b"], "c": ["1.10"]}),
     ],
 )
 def test_a_value_takes_its_parameters_type_and_keeps_it(name, given, value):
@@ -64,6 +80,8 @@ def test_a_value_takes_its_parameters_type_and_keeps_it(name, given, value):
     [
         *[("window", given) for given in ("wide", "20.5", "", True, None, [20], "inf")],
         ("rate", "nan"),
+        ("seeds", 0),
+        ("split", "offical"),
         ("show_text", "maybe"),
         ("corpus", ["a", "b"]),
         ("models", "[a, b"),
@@ -88,3 +106,92 @@ def test_paths_are_cut_to_their_last_part_and_model_names_are_not():
 def test_yaml_reads_the_same_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "a.yml").write_bytes("a: [é, no, true, 010, 7]\r\n\r\n".encode(encoding))
     assert settings.read(tmp_path / "a.yml") == {"a": ["é", "no", True, "010", 7]}
+
+
+CELL = """\
+corpus: str = "builtin"
+models: list[str] = ["a"]
+other_windows: list[int] = [20]
+window: int = 60
+show_text: bool = False
+"""
+CHECK = """\
+from refprobe_lib.publishing import Chapter
+from refprobe_lib.publishing.results import COLUMNS
+given = Chapter("a").check(globals(), window=range(1, 1001))"""
+
+
+@pytest.fixture
+def run_all():
+    """Runs a parameters cell, the check and a later cell in one shell. Gives the values, or the message."""
+    shell = InteractiveShell.instance()
+
+    def run(*cells):
+        for cell in (*cells, CHECK, "for model in ['left over']: windows = 3"):
+            if error := shell.run_cell(cell).error_in_exec:
+                assert isinstance(error, RefprobeError)
+                return str(error)
+        return vars(shell.user_ns["given"])
+
+    yield run
+    InteractiveShell.clear_instance()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "meaning"),
+    [
+        ("show_text", "no", {"show_text": False}),
+        ("models", "x/y", {"models": ["x/y"]}),
+        ("model", "x/y", {"models": ["x/y"]}),
+        ("other_windows", 30, {"other_windows": [30]}),
+        ("other_windows", None, {"other_windows": []}),
+        ("window", "20", {"window": 20}),
+        ("window", 0, "`window` cannot be '0'. Give a number from 1 up"),
+        ("window", 2.5, "Give a whole number"),
+        ("models", None, "cannot be empty"),
+        ("windw", 20, "Did you mean `window`?"),
+        ("seeds", 3, "no parameter `seeds`"),
+    ],
+)
+def test_a_value_means_the_same_everywhere(run_all, write_notebook, tmp_path, name, value, meaning):
+    path = write_notebook(tmp_path / "a.ipynb", (CELL, "parameters"))
+    defaults = notebooks.values_of(notebooks.read(path))
+    try:
+        command_line = Job.of(path, {name: str(value)}, tmp_path).located
+        assert command_line == defaults | meaning
+    except RefprobeError as error:
+        command_line = str(error)
+        assert command_line.startswith("a: ")
+        assert meaning in command_line
+    line = f"{name} = {value!r}"
+    assert run_all(CELL, line) == command_line  # as papermill injects it
+    assert run_all(CELL) == defaults  # the next Run All in that kernel, with the slip mended
+    assert run_all(CELL + line) == command_line
+
+
+def test_a_line_that_lost_its_annotation_keeps_its_type(run_all):
+    cell = CELL.replace(': list[str] = ["a"]', ' = "b"').replace(": bool = False", ' = "no"')
+    found = run_all(cell)
+    assert (found["models"], found["show_text"]) == (["b"], False)
+
+
+def test_a_chapters_own_limit_holds_and_its_variables_are_left_alone(run_all):
+    assert "from 1 to 1,000" in run_all(CELL + "window = '1001'")
+    assert InteractiveShell.instance().user_ns["window"] == "1001"
+
+
+@pytest.mark.parametrize("lies_in", ["", "notebooks"])
+def test_a_relative_path_names_one_file_from_anywhere_in_the_book(tmp_path, lies_in):
+    for name in ("book/editions.yml", "notebooks/a.ipynb", f"./{lies_in}/ft/step-1", f"./{lies_in}/builtin"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    values = {"other_corpora": {"ft": ["ft/step-*"]}, "corpus": "builtin", "protocol": "book"}
+    for here in (tmp_path, tmp_path / "notebooks"):
+        found = paths.located(values, here, here)
+        [(folder, [pattern])] = found["other_corpora"].items()
+        assert (here / folder).resolve() == tmp_path / lies_in / "ft"
+        assert Path(pattern) == Path(folder, "step-*")
+        assert (found["corpus"], found["protocol"]) == ("builtin", "book")
+    (tmp_path / ("" if lies_in else "notebooks") / "ft").mkdir()
+    with pytest.raises(RefprobeError, match="Give its full path"):
+        paths.located(values, tmp_path, tmp_path)

@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 import time
@@ -6,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from refprobe_lib.running import sweep
+from refprobe_lib.publishing import results
+from refprobe_lib.running import sweep, sweep_page
 
 PARAMETERS = ("window = 60\ncorpus = 'builtin'\nmodels = ['a']", "parameters")
 
@@ -37,55 +39,95 @@ def test_a_faulty_grid_is_refused_before_anything_runs(refprobe, write_notebook,
     assert message in said
 
 
-def test_a_sweep_goes_past_a_failure_and_a_restart_does_only_what_is_left(refprobe, write_chapter, table):
+SCORE = """\
+from refprobe_lib.publishing import results
+row = dict.fromkeys(results.COLUMNS) | {"task": "a", "method": "probe", "metric": "accuracy"}
+report = {"kind": "results", "rows": [results.encode(row | {"value": window / 100})]}
+display({"text/plain": "done"}, raw=True, metadata={results.MARK: report})"""
+
+
+@pytest.mark.slow
+def test_a_sweep_goes_past_a_failure_and_a_restart_does_only_what_is_left(
+    refprobe, write_notebook, table, tmp_path
+):
     def ran():
         marks = sorted(Path().glob("*.ran"))
         for mark in marks:
             mark.unlink()
         return [mark.stem for mark in marks]
 
-    write_chapter(Path("a.ipynb"), "open(f'{corpus}.ran', 'w')\nopen(corpus)")
-    Path("grid.yml").write_text("""
+    reading = """\
+import os
+name = os.path.basename(corpus)
+open(f"{name}.ran", "w")
+os.system(f"cp runs/grid/runs.csv {name}.csv")
+assert os.path.exists(corpus), f"{corpus} says Mira"
+"""
+    write_notebook(Path("a.ipynb"), PARAMETERS, reading, SCORE)
+    Path("grid.yml").write_text(f"""
 chapter: a.ipynb
-parameters: {window: 20}
-grid: {corpus: [first, second, first], models: [=x]}
+parameters: {{window: 20}}
+grid: {{corpus: [1.10, {tmp_path}/second, 1.10], model: [=x]}}
 """)
-    Path("second").write_text("words")
-    status, said = refprobe("sweep", "grid.yml", "--jobs", "2")
-    assert (status, ran()) == (1, ["first", "second"])
+    Path("1.10").write_text("words")
+    status, said = refprobe("sweep", "grid.yml")
+    assert (status, ran()) == (1, ["1.10", "second"])
     assert "1 of 2 runs failed" in said
-    assert [(run["status"], "FileNotFoundError" in run["error"]) for run in table("runs/grid/runs.csv")] == [
-        ("failed", True),
-        ("done", False),
+    assert "says Mira" in said
+    assert [(run["grid_corpus"], run["status"], run["error"]) for run in table("runs/grid/runs.csv")] == [
+        ("1.10", "done", ""),
+        (".../second", "failed", "AssertionError in code cell 2 (id cell-1)"),
     ]
-    assert [row["grid_corpus"] for row in table("runs/grid/results.csv")] == ["second"]
+    assert table("second.csv")[0]["status"] == "done"  # what a kill during the second run would have left
 
-    Path("first").write_text("words")
-    assert (refprobe("sweep", "grid.yml")[0], ran()) == (0, ["first"])
-    rows = table("runs/grid/results.csv")
-    assert [(row["corpus"], row["grid_corpus"], row["models"], row["value"]) for row in rows] == [
-        ("grammar", "first", "'=x", "0.2"),
-        ("grammar", "second", "'=x", "0.2"),
-    ]
-    assert (refprobe("sweep", "grid.yml")[0], ran()) == (0, [])
-
-    Path("second").write_text("other")
+    Path("second").write_text("words")
+    annotated = Path("runs/grid/results.csv").read_text().replace("\n", ",note\n")
+    Path("runs/grid/results.csv").write_text(annotated)
     assert (refprobe("sweep", "grid.yml")[0], ran()) == (0, ["second"])
+    assert Path("runs/grid/earlier/sweep-1/results.csv").read_text() == annotated
+    rows = table("runs/grid/results.csv")
+    assert [(row["grid_corpus"], row["models"], row["value"]) for row in rows] == [
+        ("1.10", "'=x", "0.2"),
+        (".../second", "'=x", "0.2"),
+    ]
+    page = Path("runs/grid/results.html").read_text("utf-8")
+    assert "accuracy by corpus" in page
+    assert str(tmp_path) not in page
 
-    Path("a.ipynb").write_text(Path("a.ipynb").read_text().replace("import altair as alt", "1 / 0"))
+    write_notebook(Path("a.ipynb"), PARAMETERS, "1 / 0")
     assert "2 of 2 runs failed" in refprobe("sweep", "grid.yml", "--jobs", "2")[1]
     assert table("runs/grid/results.csv") == []  # the earlier code's scores are not passed off as this one's
 
 
-def test_a_sweep_leaves_another_commands_results_alone(refprobe, write_notebook):
+def test_the_page_draws_each_score_against_the_grid():
+    rows = [
+        dict.fromkeys(results.COLUMNS)
+        | {"task": "antecedent", "metric": "accuracy", "method": "probe", "model": model, "subset": subset}
+        | {"value": window / 100, "models": model, "window": window, "run": f"{model}{window}"}
+        for model, window, subset in itertools.product("ab", (20, 60, 90), ("all", "hard"))
+    ]
+    [output] = sweep_page.of("a", [], rows, ["models", "window"]).cells[1].outputs
+    spec = output.data[results.CHART]
+    [drawn] = spec["datasets"].values()
+    assert {(row["series"], row["at"], row["value"]) for row in drawn} == {
+        (f"probe, {row['model']}", row["window"], row["value"]) for row in rows
+    }
+    assert [param["bind"]["options"] for param in spec["params"] if "bind" in param] == [["all", "hard"]]
+
+
+@pytest.mark.parametrize("name", ["results.csv", "runs.csv", "results.html"])
+def test_a_sweep_leaves_the_users_files_alone(refprobe, write_notebook, name):
     write_notebook(Path("a.ipynb"), PARAMETERS)
     Path("grid.yml").write_text("chapter: a.ipynb\ngrid: {window: [1]}")
-    Path("results.csv").write_text("mine")
+    Path(name).write_text("mine")
     assert refprobe("sweep", "grid.yml", "--out", ".")[0] == 1
-    assert Path("results.csv").read_text() == "mine"
+    assert Path(name).read_text() == "mine"
 
 
-def test_a_dask_sweep_outlives_a_worker_killed_mid_run(refprobe, write_chapter, table, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_dask_sweep_outlives_a_worker_killed_mid_run(
+    refprobe, write_notebook, table, tmp_path, monkeypatch
+):
     distributed = pytest.importorskip("distributed")
     # The first attempt at window 10 names its worker and hangs, so only a second attempt can finish it.
     hang = """\
@@ -95,7 +137,7 @@ if window == 10 and not os.path.exists("victim"):
     pathlib.Path("pid").write_text(str(os.getppid()))
     os.rename("pid", "victim")
     time.sleep(300)"""
-    write_chapter(Path("a.ipynb"), hang)
+    write_notebook(Path("a.ipynb"), PARAMETERS, hang, SCORE)
     Path("grid.yml").write_text("chapter: a.ipynb\ngrid: {window: [10, 20, 30]}")
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
     with (
