@@ -108,7 +108,7 @@ def _moved(was: Row, now: Row, column: str, allowed: float) -> str:
 def _turned(was: Row, now: Row) -> str:
     clear = None not in (was["low"], was["high"], now["value"]) and was["low"] * was["high"] > 0
     turned = clear and was["value"] * now["value"] <= 0
-    return f"was clearly {was['value']} and is {now['value']}, of the other sign" * turned
+    return f"was clearly {was['value']} and is {now['value']}, of the other sign" if turned else ""
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import nbformat
 
 from refprobe_lib.errors import RefprobeError
-from refprobe_lib.publishing import notebooks, paths, results
+from refprobe_lib.publishing import names, notebooks, paths, results
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.running import runner
 from refprobe_lib.running.job import Job
@@ -42,12 +42,11 @@ def _stored_in_source(source: Notebook, job: Job, values: dict[str, Any]) -> Not
 
 
 def _is_public(run: Notebook, today: Any) -> bool:
-    """Whether it shows no corpus's text, and ran only on corpora and models that the edition still names."""
-    values, named = notebooks.values_of(run), set(paths.texts(paths.without_paths(today)))
+    """Whether it shows no corpus's text, and ran only on what is well known or the edition still names."""
+    values = notebooks.values_of(run)
+    public = {"", *paths.CATALOGUE, *names.LISTED["models"], *paths.texts(paths.without_paths(today))}
     sources = paths.texts([value for name, value in values.items() if re.search(paths.SOURCES, name)])
-    return not values.get("show_text") and all(
-        not text or text in named or text in paths.CATALOGUE for text in sources
-    )
+    return not values.get("show_text") and public.issuperset(sources)
 
 
 def _whole(run: Notebook, job: Job, cure: str) -> Notebook:

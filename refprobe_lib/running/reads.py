@@ -33,7 +33,9 @@ def load_ipython_extension(shell: Any) -> None:
             return
         with suppress(Exception):  # it would surface in whatever opened the file
             path = os.path.abspath(os.fsdecode(arguments[0] or "."))  # noqa: PTH100
-            if (f"{path}{os.sep}".startswith(ignored) or "site-packages" in path) and not path.startswith(ours):
+            if (f"{path}{os.sep}".startswith(ignored) or "site-packages" in path) and not path.startswith(
+                ours
+            ):
                 return
             if event != "open":
                 if "importlib" in sys._getframe(1).f_code.co_filename:  # the search for a module

@@ -1,4 +1,7 @@
-"""What is committed: the chapters in notebooks/, and the published edition made from them."""
+"""What is committed: the chapters in notebooks/, and the published edition made from them.
+
+The published edition may lag behind the chapters' code, as long as its pages say so.
+"""
 
 import json
 import re
@@ -7,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from refprobe_lib.publishing import notebooks, results, settings
+from refprobe_lib.running import pages
+from refprobe_lib.running.editions import Edition
 from refprobe_lib.running.project import Project
 
 BOOK = Project(Path(__file__).parents[2])
@@ -47,18 +52,27 @@ def test_a_stored_notebook_is_a_whole_clean_run(path):
     assert not (licensed and provenance["parameters"].get("show_text"))
 
 
+@pytest.fixture(scope="module")
+def shown(tmp_path_factory):
+    return Edition(BOOK, "published", tmp_path_factory.mktemp("unused")).pages()
+
+
 @pytest.mark.parametrize("chapter", BOOK.chapters())
-def test_the_published_chapter_has_the_cells_and_values_of_today(chapter):
-    cure = f"run: refprobe book --edition published --chapter {chapter} (with --no-run if only prose changed)"
-    assert BOOK.published(chapter).exists(), cure
-    source, published = notebooks.read(BOOK.source(chapter)), notebooks.read(BOOK.published(chapter))
+def test_a_published_page_is_todays_or_says_that_it_is_not(shown, chapter):
+    source, published = notebooks.read(BOOK.source(chapter)), notebooks.read_if_whole(BOOK.published(chapter))
+    page, cure = shown[chapter], f"run: refprobe book --edition published --chapter {chapter}"
 
     def cells(notebook):
         return [(c.cell_type, c.source, c.metadata.get("tags", [])) for c in notebooks.own_cells(notebook)]
 
-    assert cells(published) == cells(source), cure
-    values = notebooks.check(source, BOOK.values("published", chapter))
-    assert notebooks.check(published, {}) == values, cure
+    if published is None:
+        assert pages.NOT_RUN in page.cells[0].source
+    elif notebooks.same_code(source, published):
+        assert any(results.outputs_of(page)), f"its values have changed; {cure}"
+        assert cells(published) == cells(source), "run: refprobe book --edition published --no-run"
+    else:
+        assert pages.OUTDATED in page.cells[0].source, f"it ran on what the edition no longer names; {cure}"
+        assert results.rows_of(chapter, page) == results.rows_of(chapter, published)
 
 
 def test_every_stored_chapter_is_in_the_book():
@@ -67,6 +81,7 @@ def test_every_stored_chapter_is_in_the_book():
 
 
 def test_results_csv_holds_the_published_chapters_rows(tmp_path):
-    chapters = {chapter: notebooks.read(BOOK.published(chapter)) for chapter in BOOK.chapters()}
+    chapters = {path.stem: notebooks.read(path) for path in sorted(BOOK.root.glob("book/chapters/*.ipynb"))}
     results.write(tmp_path / "results.csv", results.rows_of_all(chapters))
-    assert results.read(BOOK.root / "book/results.csv") == results.read(tmp_path / "results.csv")
+    stored = sorted(results.read(BOOK.root / "book/results.csv"), key=lambda row: row["chapter"])
+    assert stored == sorted(results.read(tmp_path / "results.csv"), key=lambda row: row["chapter"])
