@@ -19,6 +19,7 @@ parts:
   - caption: Is it used?
     chapters:
       - file: book/chapters/interventions
+      - file: book/chapters/causes
   - caption: Taking stock
     chapters:
       - file: book/chapters/your_own

@@ -38,6 +38,16 @@ published:
     model: openai-community/gpt2
     seeds: 3
     casts: 42
+  causes:
+    corpus: ontogum
+    other_corpora: [litbank]
+    models: [openai-community/gpt2, HuggingFaceTB/SmolLM2-135M]
+    twins: winobias
+    window: 60
+    choosing: 32
+    reported: 92
+    probe_documents: null
+    seeds: 3
   your_own:
     model: google-bert/bert-base-multilingual-cased
     corpus: openboek

@@ -31,6 +31,7 @@ from refprobe_lib.models.continuations import (
 )
 from refprobe_lib.models.network import Network
 from refprobe_lib.models.probabilities import BATCH_SUBWORDS, score_plainly
+from refprobe_lib.models.reader import Model
 from refprobe_lib.models.resolve import ModelLike, resolve_model
 from refprobe_lib.models.trial import traits, trial_subwords
 from refprobe_lib.progress import progress
@@ -66,8 +67,7 @@ def patch_heads(
     source, place = resolve_model(model), hardware.choose_device(device)
 
     def compute() -> dict[str, Tensor]:
-        if not traits(source).causal:
-            raise Unsupported(f"{source.name} is an encoder. Patching needs a causal model, such as GPT-2.")
+        require_causal(source)
         network = loaded.network(source, True, torch.float32, place)
         items, (blocks, shape) = _items(network, contexts, others, candidates), _blocks(network)
         if groups is None:
@@ -84,6 +84,11 @@ def patch_heads(
     versions = (cache.code_version(__name__), source.revision, source.code_version, place.type)
     key = cache.key(*versions, contexts, others, candidates, what, where, groups)
     return cache.tensors("probes", key, compute)["values"].numpy().copy()
+
+
+def require_causal(model: Model) -> None:
+    if not traits(model).causal:
+        raise Unsupported(f"{model.name} is an encoder. Patching needs a causal model, such as GPT-2.")
 
 
 def _items(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os.path import commonprefix
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -28,6 +29,8 @@ from refprobe_lib.progress import progress
 
 TREE_SUBWORDS = 256  # in a larger tree, attention between unrelated texts costs more than is saved
 BATCH_SUBWORDS = 1024
+# The lengths of text and sizes of tree with which each loaded network has passed the trial.
+_passed: WeakKeyDictionary[torch.nn.Module, list[tuple[int, int]]] = WeakKeyDictionary()
 
 
 def log_probabilities(
@@ -121,15 +124,20 @@ def _in_tree(network: Network, texts: Sequence[Text]) -> Tensor:
 def _reads_trees(network: Network, groups: list[list[Text]]) -> bool:
     """Try the longest text behind a fork and a full tree. Recurrence, ALiBi or a sliding window fail."""
     longest = max((text.subwords for group in groups for text in group), key=len)
-    whole, half = Text(longest, range(1, len(longest))), len(longest) // 2
     fullest = max(groups, key=lambda group: len(Tree(group).subwords))
+    size, passed = (len(longest), len(Tree(fullest).subwords)), _passed.setdefault(network.module, [])
+    if any(np.less_equal(size, larger).all() for larger in passed):
+        return True
+    whole, half = Text(longest, range(1, len(longest))), len(longest) // 2
     crowd = [text.subwords for text in fullest] + [longest[:half] + longest[half:][::-1]]
     expected = score_plainly(network, [whole])
     try:
         found = _in_tree(network, [*(Text(ids, range(0)) for ids in crowd), whole])
     except Exception:  # each architecture has its own way to reject the mask
         return False
-    return torch.allclose(found[-1:], expected, atol=1e-3, rtol=1e-5)
+    if agrees := torch.allclose(found[-1:], expected, atol=1e-3, rtol=1e-5):
+        passed.append(size)
+    return agrees
 
 
 def _neighbours(texts: Sequence[Text]) -> Iterator[list[int]]:

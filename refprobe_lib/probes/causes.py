@@ -1,6 +1,6 @@
 """Outcomes of patching heads and switching them off, on `gender_swaps` or `stereotype_pairs`."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from refprobe_lib.corpora.pronouns import FORMS
 from refprobe_lib.errors import Unsupported
 from refprobe_lib.models.heads import Heads
-from refprobe_lib.models.patching import patch_heads
+from refprobe_lib.models.patching import patch_heads, require_causal
 from refprobe_lib.models.probabilities import count_subwords, log_probabilities
 from refprobe_lib.models.resolve import ModelLike, resolve_model
 
@@ -37,12 +37,14 @@ class Patching:
         relative: bool = False,
     ) -> None:
         self.model, self.what, self.where, self.relative = resolve_model(model), what, where, relative
+        require_causal(self.model)
         matched = count_subwords(self.model, cases["context"]) == count_subwords(self.model, cases["other"])
         self.left_out = int((~matched).sum())  # since their positions do not correspond
         shuffled = cases[matched].sample(frac=1, random_state=0)
         most = [len(cases) if limit is None else limit for limit in (choosing, reported)]
         rank = shuffled.groupby(["choosing", "subset"]).cumcount()
-        self.cases = shuffled[rank < np.where(shuffled["choosing"], *most)].sort_index()
+        self.cases = shuffled[rank < np.where(shuffled["choosing"], *most)]
+        self.cases = self.cases.sort_index().sort_values("subset", ascending=False, kind="stable")
 
     def total_effects(self) -> pd.DataFrame:
         """Outcomes for the effect of swapping the whole text, on every case."""
@@ -60,8 +62,12 @@ class Patching:
         table = pd.DataFrame(rows, columns=["layer", "head", "effect"]).assign(model=self.model.name)
         return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
 
-    def shares(self, sets: Mapping[tuple[str, int | None], Heads]) -> pd.DataFrame:
-        """Outcomes for the share of the total effect that each set carries. A key is a method and a seed."""
+    def shares(self, ranked: pd.DataFrame, counts: Sequence[int], seeds: int) -> pd.DataFrame:
+        """Outcomes for the share of the total effect that the first heads carry, and as many random ones."""
+        sets: dict[tuple[str, int | None], Heads] = {}
+        for count in counts:
+            sets[f"top_{count}", None] = ranked.head(count)
+            sets |= {(f"random_{count}", seed): _shuffled(ranked, seed).head(count) for seed in range(seeds)}
         cases = self._part(choosing=False)
         whole = self._effects(cases, self._scored(cases, "other"))
         effects = self._effects(cases, self._patched(cases, list(sets.values())))
@@ -70,18 +76,32 @@ class Patching:
             for (method, seed), own in zip(sets, effects.T, strict=True)
         )
 
-    def choices(self, text: str = "context", without: Heads = (), **labels: Any) -> pd.DataFrame:
-        """Outcomes for whether the model prefers `expected` after the column `text`."""
-        cases = self._part(choosing=False)
+    def choices(self, text: str = "context", without: Heads = ()) -> pd.DataFrame:
+        """Outcomes for whether the model prefers `expected`, after the "context" or the "other" text."""
+        cases, method = self._part(choosing=False), "probability" if text == "context" else "gender_swapped"
         expected, rival = self._scored(cases, text, without).T
-        return self._outcomes(cases, metric="accuracy", correct=expected > rival, **labels)
+        return self._outcomes(cases, method=method, metric="accuracy", correct=expected > rival)
 
-    def losses(self, without: Heads, **labels: Any) -> pd.DataFrame:
-        """Outcomes for the nats that each word of one context per document loses with some heads off."""
+    def switch_off(self, heads: pd.DataFrame, seeds: int) -> pd.DataFrame:
+        """Outcomes with `heads` off, and with as many random ones of the same layers.
+
+        They are the `accuracy` of the choices, and the `added_loss` of each word of one context per document.
+        """
+        sets: dict[tuple[str, int | None], Heads] = {("heads_off", None): heads}
+        for seed in range(seeds):
+            drawn = _shuffled(self.heads, seed)
+            wanted = drawn["layer"].map(heads["layer"].value_counts())
+            sets["random_heads_off", seed] = drawn[drawn.groupby("layer").cumcount() < wanted]
         words = self._words
-        items = words["context"], [[word] for word in words["expected"]]
-        added = log_probabilities(self.model, *items) - log_probabilities(self.model, *items, without=without)
-        return self._outcomes(words, metric="added_loss", total=added[:, 0], weight=1, **labels)
+        items = list(words["context"]), [[word] for word in words["expected"]]
+        intact, tables = log_probabilities(self.model, *items), []
+        for (method, seed), off in sets.items():
+            added = (intact - log_probabilities(self.model, *items, without=off))[:, 0]
+            losses = self._outcomes(words, metric="added_loss", total=added, weight=1)
+            tables += [
+                table.assign(method=method, seed=seed) for table in (self.choices(without=off), losses)
+            ]
+        return pd.concat(tables, ignore_index=True)
 
     @cached_property
     def _words(self) -> pd.DataFrame:
@@ -92,9 +112,9 @@ class Patching:
                 recent = {word.strip().lower() for word in words[max(0, i - WORDS_AFTER) : i]}
                 rows.append(
                     case
-                    | {"position": case["position"] - len(words) + i, "subset": "all"}
+                    | {"position": case["position"] - len(words) + i}
                     | {"context": "".join(words[:i]).lstrip(), "expected": words[i]}
-                    | {"after_pronoun": bool(recent & THIRD_PERSON)}
+                    | {"subset": "after a pronoun" if recent & THIRD_PERSON else "elsewhere"}
                 )
         table = pd.DataFrame(rows)
         return table[count_subwords(self.model, table["expected"]) > 0]
@@ -123,6 +143,11 @@ class Patching:
 
     def _outcomes(self, cases: pd.DataFrame, **columns: Any) -> pd.DataFrame:
         return cases.drop(columns=TEXTS, errors="ignore").assign(model=self.model.name, **columns)
+
+
+def _shuffled(heads: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """From a fixed order, so that the draw does not hang on the ranking."""
+    return heads.sort_values(["layer", "head"]).sample(frac=1, random_state=seed)
 
 
 def _candidates(cases: pd.DataFrame) -> list[list[str]]:

@@ -59,7 +59,7 @@ methods:
   top_1: top head
   top_5: top 5 heads
   top_10: top 10 heads
-  probe_heads_off: the probe's heads off
+  heads_off: the probe's heads off
   erased: erased
   erased_random: random directions erased
   erased_fitted_on_dev: erased, fitted on dev
