@@ -72,6 +72,8 @@ _HOMES = {
     "sample_pairs": "probes.event_pairs",
     "probe_event_pairs": "probes.event_pairs",
     "probe_entities": "probes.entities",
+    "judge": "analysis.verdicts",
+    "judge_all": "analysis.verdicts",
     "probe_words": "probes.words",
 }
 __all__ = list(_HOMES)

@@ -70,9 +70,13 @@ class Chapter:
         except RefprobeError as error:
             raise RefprobeError(f"{self.name}: {error}") from None
 
-    def edition_scores(self) -> pd.DataFrame:
-        """The other chapters' rows of results.csv: of the edition being run, or else those in notebooks/."""
-        if table := os.environ.get(results.EDITION_VARIABLE):
+    def edition_scores(self, file: str | None = None) -> pd.DataFrame:
+        """The other chapters' rows of results.csv: in `file`, of the edition being run, or in notebooks/."""
+        if file and not Path(file).is_file():
+            raise RefprobeError(f"There is no file {file}. Give the results.csv of a run.")
+        if file:
+            rows = [{"chapter": row["chapter"]} | results.clean(row) for row in results.read(Path(file))]
+        elif table := os.environ.get(results.EDITION_VARIABLE):
             rows = json.loads(Path(table).read_bytes())
         else:
             book = paths.book_around(Path.cwd()) or paths.own_book()

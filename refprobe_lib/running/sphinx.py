@@ -18,9 +18,10 @@ from refprobe_lib.running.project import CHAPTERS, Project
 PACKAGE = Path(__file__).parents[1]
 SOURCE = (
     *("pyproject.toml", "constraints.txt", "environment.yml", "Makefile", "LICENSE", "CITATION.cff"),
-    *("README.md", "CHANGELOG.md", "_config.yml", "_toc.yml", "conftest.py"),
-    *("notebooks/*.ipynb", "book/**/*", "tests/**/*", "benchmarks/**/*.py"),
+    *("README.md", "CHANGELOG.md", "conftest.py", "tests/**/*", "benchmarks/**/*.py"),
 )
+# These come from the build's own copy, which holds no run that the site withholds.
+BOOK = ("_config.yml", "_toc.yml", "notebooks/*.ipynb", "book/**/*")
 
 
 def _fill_in(app: Any, name: str, source: list[str]) -> None:
@@ -57,13 +58,14 @@ def _write_static(app: Any) -> None:
     for path in Path(app.srcdir, CHAPTERS).glob("*.ipynb"):
         rows = results.rows_of(path.stem, json.loads(path.read_text("utf-8")))
         results.write(static / f"rows/{path.stem}.csv", rows)
-    _pack_source(static / "refprobe-source.zip")
+    _pack_source(Path(app.srcdir), static / "refprobe-source.zip")
 
 
-def _pack_source(target: Path) -> None:
-    book = paths.own_book()
-    files = {path.relative_to(book): path for pattern in SOURCE for path in book.glob(pattern)}
-    files |= {path.relative_to(PACKAGE.parent): path for path in PACKAGE.rglob("*")}
+def _pack_source(book: Path, target: Path) -> None:
+    places = [(paths.own_book(), SOURCE), (book, BOOK), (PACKAGE.parent, (f"{PACKAGE.name}/**/*",))]
+    files = {
+        path.relative_to(root): path for root, kinds in places for kind in kinds for path in root.glob(kind)
+    }
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for name, path in sorted(files.items()):
             if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):

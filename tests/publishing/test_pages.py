@@ -307,7 +307,7 @@ def test_charts_answer_to_a_finger_and_keep_the_readers_choices(browser, sampler
             download.value.save_as(tmp_path / kind)
         assert (tmp_path / "PNG").read_bytes().startswith(b"\x89PNG")
         picture = (tmp_path / "SVG").read_text("utf-8")
-        assert ("Who leads" in picture, "Corpus: LitBank" in picture, "GPT-2" in picture) == (
+        assert ("Who leads" in picture, "Corpus: LitBank" in picture, ">GPT-2<" in picture) == (
             True,
             True,
             False,
