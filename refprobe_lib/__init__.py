@@ -72,6 +72,7 @@ _HOMES = {
     "sample_pairs": "probes.event_pairs",
     "probe_event_pairs": "probes.event_pairs",
     "probe_entities": "probes.entities",
+    "Claim": "analysis.claims",
     "judge": "analysis.verdicts",
     "judge_all": "analysis.verdicts",
     "probe_words": "probes.words",

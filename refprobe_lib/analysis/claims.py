@@ -1,4 +1,4 @@
-"""The two papers' empirical claims, from data/claims.yml, each with the range in which it counts as holding."""
+"""The two papers' empirical claims, from data/claims.yml, each with the range in which it holds."""
 
 import math
 from dataclasses import dataclass, field, replace

@@ -26,18 +26,21 @@ FAULTS = """async () => {
     const faults = new Set();
     if (document.documentElement.scrollWidth > innerWidth) faults.add("the page is too wide");
     for (const box of document.querySelectorAll(".text_html:has(table), .formula")) {
-        if (box.scrollWidth > box.clientWidth + 1 && !box.previousElementSibling?.matches(".goes-on:not([hidden])"))
+        const signed = box.previousElementSibling?.matches(".goes-on:not([hidden])");
+        if (box.scrollWidth > box.clientWidth + 1 && !signed)
             faults.add(`no sign that this goes on: ${box.textContent.slice(0, 40)}`);
     }
     for (const figure of document.querySelectorAll("figure.chart")) {
         const report = (fault) => faults.add(`${figure.querySelector("strong")?.textContent}: ${fault}`);
         const look = () => {
-            const svg = figure.querySelector("svg.marks"), frame = svg.getBoundingClientRect();
+            const svg = figure.querySelector("svg.marks"), edge = svg.getBoundingClientRect();
             if (!svg.querySelector(".role-mark > *")) report("is empty");
-            for (const text of svg.querySelectorAll(":is(.role-axis, .role-legend) text:not([opacity='0'])")) {
+            const labels = ":is(.role-axis, .role-legend) text:not([opacity='0'])";
+            for (const text of svg.querySelectorAll(labels)) {
                 const box = text.getBoundingClientRect();
-                const out = Math.max(frame.left - box.left, box.right - frame.right, box.bottom - frame.bottom);
-                if (box.width && (out > 4 || text.textContent.endsWith("…"))) report(`cuts ${text.textContent}`);
+                const out = Math.max(edge.left - box.left, box.right - edge.right, box.bottom - edge.bottom);
+                const words = text.textContent;
+                if (box.width && (out > 4 || words.endsWith("…"))) report(`cuts ${words}`);
             }
             return svg.innerHTML;
         };
