@@ -11,7 +11,17 @@ import torch
 
 from refprobe_lib import hardware
 
-GROUPS = ("extraction", "probes", "attention", "events", "patching", "probabilities", "chapter", "scale", "precision")
+GROUPS = (
+    "extraction",
+    "probes",
+    "attention",
+    "events",
+    "patching",
+    "probabilities",
+    "chapter",
+    "scale",
+    "precision",
+)
 
 
 def processor() -> str:

@@ -44,8 +44,8 @@ published:
     models: [openai-community/gpt2, HuggingFaceTB/SmolLM2-135M]
     twins: winobias
     window: 60
-    choosing: 32
-    reported: 92
+    choosing: 24
+    reported: 64
     probe_documents: null
     seeds: 3
   your_own:
