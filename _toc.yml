@@ -35,6 +35,7 @@ parts:
       - file: book/manual/events
       - file: book/manual/models
       - file: book/manual/heads
+      - file: book/manual/probabilities
       - file: book/manual/architectures
       - file: book/manual/controls
       - file: book/manual/api

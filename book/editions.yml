@@ -37,7 +37,6 @@ published:
     corpus: ontogum
     model: openai-community/gpt2
     seeds: 3
-    casts: 42
   causes:
     corpus: ontogum
     other_corpora: [litbank]

@@ -36,6 +36,7 @@ EXPECTED = {
     "extending": ["cache/refprobe-states"],
     "models": ["cache/refprobe-states"],
     "parameters": [],
+    "probabilities": ["cache/refprobe-probes"],
     "running": ["runs/gum/results.csv"],
     "your_own": ["runs/your_own.html", "my-corpus/pronouns.csv"],
 }
@@ -129,8 +130,9 @@ def test_every_page_with_code_is_run():
 
 @pytest.mark.parametrize("page", EXPECTED)
 def test_a_page_runs(page, users_folder):
+    smaller = {} if page == "probabilities" else SMALLER  # the stand-in has no output layer
     run(
-        script(page, SMALLER | {"8786": free_port(), "8787": free_port()}),
+        script(page, smaller | {"8786": free_port(), "8787": free_port()}),
         users_folder,
         DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS="{'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0'}",
     )
