@@ -84,18 +84,19 @@ def probe_entities(
         for index, pronouns in enumerate(map(Pronouns.of, corpus.documents))
         if pronouns.usable
     }
-    parts = [(fold, *_parts(examples, fold, corpus.name)) for fold in folds(corpus, split)]
+    parts = [(fold, _parts(examples, fold, corpus.name)) for fold in folds(corpus, split)]
 
-    history, tested = [], {}
+    history = []
+    tested: dict[str, tuple[Example, dict[int, dict[str, Tensor]]]] = {}
     with progress(f"Probing {states.model}, layer {layer}", len(parts) * len(chosen_seeds), "probes") as bar:
-        for number, (fold, training, dev, test) in enumerate(parts):
+        for number, (fold, (training, dev, held_out)) in enumerate(parts):
             probes = {}
             for seed in chosen_seeds:
                 train = partial(entity_training.train, training, dev, seed, where)
                 probes[seed] = cache.tensors("probes", cache.key(settings, fold, seed), train)
                 history += [(number, seed, *e) for e in enumerate(probes[seed]["history"].tolist(), 1)]
                 bar.update()
-            tested |= {example.pronouns.document: (example, probes) for example in test}
+            tested |= {example.pronouns.document: (example, probes) for example in held_out}
 
     def vectors(document: str, seed: int = chosen_seeds[0]) -> dict[str, Tensor]:
         if document not in tested:
@@ -122,7 +123,8 @@ def probe_entities(
     for seed in chosen_seeds:
         tables.add(source | {"method": "probe", "seed": seed}, (vectors(id, seed)["probe"] for id in tested))
     epochs = pd.DataFrame(history, columns=["fold", "seed", "epoch", "dev_silhouette"])
-    return EntityResult(*map(_joined, (tables.terms, tables.predictions, tables.pairs)), epochs, vectors)
+    terms, predictions, pairs = map(_joined, (tables.terms, tables.predictions, tables.pairs))
+    return EntityResult(terms, predictions, pairs, epochs, vectors)
 
 
 def _parts(examples: dict[int, Example], fold: Fold, corpus: str) -> list[list[Example]]:

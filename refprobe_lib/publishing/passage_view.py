@@ -107,7 +107,7 @@ def _with_weights(chart: Any, rows: pd.DataFrame) -> Any:
 def _lay_out(document: Document, length: int) -> pd.DataFrame:
     spaces = document.space_after or [True] * length
     rows, line, column = [], 0, 0
-    for position, word in enumerate(document.words[:length]):
+    for position, word in enumerate(document.words_as_written[:length]):
         word = word[: LETTERS - 4]
         # Room is kept for the punctuation that clings to a word.
         if column + len(word) > LETTERS - 3 * spaces[position - 1]:

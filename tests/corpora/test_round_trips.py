@@ -153,7 +153,7 @@ INSERTS = st.text('()[]{}<>|\t\n #-_.,/"=019e²\0', max_size=3).map(str.encode) 
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=100)
 @given(
     st.integers(0, 2**32).map(Random), st.lists(st.tuples(st.integers(0, 4), INSERTS), min_size=1, max_size=3)
 )

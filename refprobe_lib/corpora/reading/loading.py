@@ -60,10 +60,9 @@ def load_corpora(sources: Iterable[str | os.PathLike[str] | Corpus]) -> list[Cor
     found: dict[tuple[str, str], tuple[Corpus, Path | None]] = {}
     for source in sources:
         corpus = source if isinstance(source, Corpus) else load_corpus(source)
-        named = isinstance(source, Corpus) or (
-            isinstance(source, str) and source.strip().lower() in CATALOGUE
-        )
-        found.setdefault((corpus.name, corpus.digest), (corpus, None if named else Path(source).resolve()))
+        is_named = isinstance(source, str) and source.strip().lower() in CATALOGUE
+        path = None if is_named or isinstance(source, Corpus) else Path(source).resolve()
+        found.setdefault((corpus.name, corpus.digest), (corpus, path))
     shared = Counter(name for name, _ in found)
     corpora: dict[str, Corpus] = {}
     for number, (corpus, path) in enumerate(found.values(), 1):
