@@ -57,8 +57,9 @@ published:
     held_out: [eventstoryline]
     examples: 24000
     learning_rate: 0.00004
+    seeds: 3
     other_corpora: [meantime-nl]
-  # The first five values are those above, so that both chapters use one fine-tuned model.
+  # The first five values and the seeds are those above, so that both chapters use the same fine-tunes.
   event_probes:
     corpus: ecbplus
     model: google-bert/bert-base-multilingual-cased

@@ -68,6 +68,7 @@ _HOMES = {
     "AntecedentProbe": "probes.antecedent_probe",
     "fine_tune": "probes.pair_classifier",
     "seen_in_fine_tuning": "probes.pair_classifier",
+    "marked_event": "corpora.events.texts",
     "link_events": "probes.event_links",
     "sample_pairs": "probes.event_pairs",
     "probe_event_pairs": "probes.event_pairs",

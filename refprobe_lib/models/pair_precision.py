@@ -32,9 +32,8 @@ def switching_network(model: Model, exact: int, device: torch.device) -> Network
             rounded[-1].register_forward_hook(lambda _, __, output: _cast(output, torch.float32))
         if traits.attends:
             use_our_attention(module)
-        if traits.packs and packing.can_pack(torch.bfloat16, device):
-            for parent, name in packing.slow_layers(module):
-                setattr(parent, name, packing.faster(getattr(parent, name)))
+        if traits.packs:
+            packing.pack(module)
         return network
 
     return loaded.kept((model.revision, model.code_version, exact, device), make)

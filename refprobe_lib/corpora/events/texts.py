@@ -5,6 +5,8 @@ from bisect import bisect_right
 from refprobe_lib import cache
 from refprobe_lib.corpora.document import Document, Event
 from refprobe_lib.corpora.events.spans import words_of
+from refprobe_lib.corpora.passages import passage
+from refprobe_lib.errors import RefprobeError
 
 CONTEXT = 3  # words on each side of a trigger
 
@@ -29,6 +31,15 @@ def event_text(document: Document, event: Event, context: int = CONTEXT) -> str:
         max(opening, event.start - context) : max(event.end, min(closing, event.end + context))
     ]
     return " ".join(["[", own, "]", *(around if context else [])])
+
+
+def marked_event(sentence: str, context: int = CONTEXT) -> str:
+    """The text for the one event that is marked, as in "A storm [sank|1] two trawlers"."""
+    document = passage(sentence)
+    if len(document.mentions) != 1:
+        raise RefprobeError(f"Mark one trigger in {sentence!r}, as in 'A storm [sank|1] two trawlers'.")
+    [marked] = document.mentions
+    return event_text(document, Event(marked.start, marked.end, sentence=0), context)
 
 
 def fingerprint(document: Document) -> str:
