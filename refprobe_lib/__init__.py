@@ -51,6 +51,7 @@ _HOMES = {
     "read_runs": "probes.runs",
     "blind_guess": "probes.antecedent_outcomes",
     "untrained_states": "probes.floors",
+    "combine": "probes.conditional",
     "Choice": "probes.choice",
     "check_corpus": "probes.antecedent_task",
     "describe_datapoints": "probes.antecedent_cases",

@@ -1,21 +1,32 @@
 """From where each method points to its outcomes, and the rules that every pronoun probe stands beside."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from refprobe_lib import outcomes
 from refprobe_lib.corpora.antecedents import NOWHERE, WINDOW, closest_mention, same_agreement, same_form
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.corpora.splits import folds
+from refprobe_lib.errors import RefprobeError
 from refprobe_lib.probes.antecedent_cases import describe_datapoints
 from refprobe_lib.probes.antecedent_task import Task
 
 RULES = ("closest_mention", "same_form", "same_agreement")
+
+
+class Pointed(NamedTuple):
+    """One trained probe's scores [datapoints, window] on its fold."""
+
+    dev: Task
+    test: Task
+    on_dev: Tensor
+    on_test: Tensor
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,10 +35,13 @@ class AntecedentResult:
     predictions: pd.DataFrame  # outcomes of that method and of its baselines
     history: pd.DataFrame  # dev accuracy by fold, seed and epoch
     probes: dict[tuple[int, int], Any]  # by fold and seed
+    pointed: dict[tuple[int, int], Pointed] = field(default_factory=dict, kw_only=True)
 
     @property
     def probe(self) -> Any:
         """The first fold's probe with the first seed."""
+        if not self.probes:
+            raise RefprobeError(f"{self.method} has no probe that can point by itself.")
         return next(iter(self.probes.values()))
 
     @cached_property

@@ -88,30 +88,24 @@ class Trainer:
         # Unscaled scores run into the thousands, where bfloat16 cannot tell neighbours apart.
         self._scores_dtype = self._train.matrix.dtype if recipe.standardised else torch.float32
 
-    def train(
-        self, seed: int, loss: Loss = pointing_loss, head_start: Callable[[Task], Tensor] | None = None
-    ) -> tuple[Pointer, list[float]]:
-        """The probe at its best epoch, and each epoch's dev accuracy. Its scores add to `head_start`'s."""
+    def train(self, seed: int, loss: Loss = pointing_loss) -> tuple[Pointer, list[float]]:
+        """The probe at its best epoch, and each epoch's dev accuracy."""
         with seeded(seed):
             pointer = Pointer(*self._statistics, WIDTH**-0.5 if self.recipe.standardised else 1.0)
         pointer.to(self.device)
         train, dev = self._train.task, self._dev.task
         gold = torch.as_tensor(train.gold, device=self.device)
-        train_start, dev_start = (
-            (head_start(task) if head_start else torch.zeros(len(task.gold), 1)).to(self.device)
-            for task in (train, dev)
-        )
 
         def batch_loss(batch: tuple[np.ndarray, np.random.Generator]) -> Tensor:
             chosen, random = batch
             sampling = Sampling(self.recipe.share, random, self._scores_dtype)
             scores = pointer.training_scores(*self._train.batch(chosen), sampling)
-            return loss(scores + train_start[chosen], gold[chosen])
+            return loss(scores, gold[chosen])
 
         def dev_accuracy() -> float:
             batches = map(self._dev.batch, in_batches(np.arange(len(dev.gold)), self.recipe.batch))
             products = [windows.scores(pointer(states).to(self._scores_dtype)) for states, windows in batches]
-            return dev.accuracy(pointer.scale * torch.cat(products) + dev_start)
+            return dev.accuracy(torch.cat(products))
 
         history = fit(pointer, self._batches, batch_loss, dev_accuracy, self.recipe.schedule, seed)
         return pointer.cpu(), history

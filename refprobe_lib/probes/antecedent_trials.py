@@ -45,30 +45,27 @@ class Trials:
         test: Task,
         seeds: Sequence[int],
         loss: Loss = pointing_loss,
-        head_start: Callable[[int, Task], Tensor] | None = None,
     ) -> Iterator[dict[str, Tensor]]:
         """For each seed, a Pointer's weights and the dev accuracy of each epoch (`history`).
 
-        For each test datapoint, `distances` says how far back it points, and `bits` what its gold words cost.
-        `head_start` gives, for a seed and a task, the scores that the probe's own are added to.
+        `on_dev` and `on_test` are its scores [datapoints, window].
         """
         # Made only if some seed is missing from the cache.
         trainer = remember(partial(Trainer, train, dev, self._of, RECIPES[self._recipe], self._device))
 
         def run(seed: int) -> dict[str, Tensor]:
-            pointer, history = trainer().train(seed, loss, partial(head_start, seed) if head_start else None)
-            scores, gold = self._scores(test, pointer.scores), torch.from_numpy(test.gold)
-            scores += head_start(seed, test) if head_start else 0
-            bits = -(scores.log_softmax(1) * gold).sum(1) / gold.sum(1) / np.log(2)
-            outcome = {"history": torch.tensor(history), "distances": scores.argmax(1) + 1, "bits": bits}
-            return pointer.state_dict() | outcome
+            pointer, history = trainer().train(seed, loss)
+            scores = {
+                "on_dev": self._scores(dev, pointer.scores),
+                "on_test": self._scores(test, pointer.scores),
+            }
+            return pointer.state_dict() | scores | {"history": torch.tensor(history)}
 
         arithmetic = self._device.type, str(hardware.training_dtype(self._device))
         settings = self._key, self._recipe, arithmetic, train.digest, dev.digest, test.digest
         for seed in seeds:
-            start = head_start(seed, dev).softmax(1).square().sum().item() if head_start else None
             yield cache.tensors(
-                "probes", cache.key(settings, _behaviour(loss, train.window), start, seed), partial(run, seed)
+                "probes", cache.key(settings, _behaviour(loss, train.window), seed), partial(run, seed)
             )
 
     def _of(self, document: int) -> Tensor:

@@ -46,6 +46,11 @@ class Choice:
     def probe(self) -> Any:
         return self.results[self.choices[0]].probe
 
+    @property
+    def pointed(self) -> dict[tuple[int, int], Any]:
+        chosen = ((fold, self.results[name].pointed) for fold, name in enumerate(self.choices))
+        return {run: own for fold, runs in chosen for run, own in runs.items() if run[0] == fold}
+
     @cached_property
     def history(self) -> pd.DataFrame:
         own = (self.results[name].history.query(f"fold == {fold}") for fold, name in enumerate(self.choices))

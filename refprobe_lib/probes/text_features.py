@@ -79,7 +79,7 @@ class Text:
         document = np.repeat(np.arange(len(lengths)), lengths)
 
         def shifted(values: np.ndarray, back: int) -> np.ndarray:
-            return np.where(np.roll(document, back) == document, np.roll(values, back), 0)
+            return pd.Series(values).groupby(document).shift(back, fill_value=0).to_numpy()
 
         stops, quotes = (np.cumsum([word in marks for word in words]) for marks in (STOPS, QUOTES))
         by_form = pd.Series(forms).groupby([document, forms])

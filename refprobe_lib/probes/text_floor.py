@@ -19,6 +19,7 @@ from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.probes.antecedent_outcomes import (
     AntecedentResult,
+    Pointed,
     history_table,
     pointing_outcomes,
     rule_outcomes,
@@ -135,7 +136,8 @@ def _train(known: dict[str, np.ndarray], train: Cues, dev: Cues, test: Cues, see
     )
     found = {
         "history": torch.tensor(history),
-        "distances": torch.from_numpy(distances_of(_all_scores(weights, test))),
+        "on_dev": _all_scores(weights, dev),
+        "on_test": _all_scores(weights, test),
     }
     return {**weights.state_dict(), **found, **{f"known {n}": torch.tensor(v) for n, v in known.items()}}
 
@@ -206,6 +208,7 @@ def probe_text(
 
     tested = task.within([i for _, _, test in parts for i in test.documents])
     tables, histories, probes = [rule_outcomes(corpus, split, tested)], [], {}
+    pointed = {}
     with progress(f"Training {method}", len(parts) * len(chosen), "probes") as bar:
         for number, fold in enumerate(parts):
             prepared, texts = remember(partial(prepare, fold)), texts_of(corpus, *fold[:2])
@@ -214,11 +217,14 @@ def probe_text(
                 found = cache.tensors("probes", key, partial(run, prepared, seed))
                 tables.append(
                     pointing_outcomes(
-                        corpus, split, fold[2], found["distances"].numpy(), method, model, seed=seed
+                        corpus, split, fold[2], distances_of(found["on_test"]), method, model, seed=seed
                     )
                 )
+                pointed[number, seed] = Pointed(fold[1], fold[2], found["on_dev"], found["on_test"])
                 histories.append((number, seed, found["history"].tolist()))
                 if added is None:
                     probes[number, seed] = TextProbe(found, int(window), method, seed, texts)
                 bar.update()
-    return AntecedentResult(method, pd.concat(tables, ignore_index=True), history_table(histories), probes)
+    return AntecedentResult(
+        method, pd.concat(tables, ignore_index=True), history_table(histories), probes, pointed=pointed
+    )

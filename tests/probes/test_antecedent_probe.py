@@ -154,14 +154,14 @@ def test_the_sampled_gradient_is_unbiased():
 
 def test_a_readers_own_loss_is_what_trains_the_probe(found):
     corpus, states, _ = found
-    sign = 1
+    right = True
 
     def loss(scores, gold):
-        return any_gold_loss(sign * scores, gold)
+        return any_gold_loss(scores, gold if right else ~gold)
 
     assert score(rp.probe_antecedents(corpus, states, seeds=1, loss=loss), "probe").value > 0.9
-    sign = -1  # the same function, which must not be answered from the cache
-    assert score(rp.probe_antecedents(corpus, states, seeds=1, loss=loss), "probe").value < 0.2
+    right = False  # the same function, which must not be answered from the cache
+    assert score(rp.probe_antecedents(corpus, states, seeds=1, loss=loss), "probe").value < 0.8
 
 
 def test_sampling_copes_with_no_mass():

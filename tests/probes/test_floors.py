@@ -27,6 +27,7 @@ def titled(count=60):
                 words += ["Dr" if place == meant and not hidden else "and", f"N{random.integers(10**6)}"]
             words += ["she", "."]
             mentions += [rp.Mention(i, i + 1, str(chain)) for i in (start + 2 * meant + 1, start + 4)]
+            mentions.append(rp.Mention(start + 3 - 2 * meant, start + 4 - 2 * meant, f"not {chain}"))
             states[[start + 2 * meant + 1, start + 4], 0] += 8 * hidden
         documents.append(
             rp.Document(f"d{number}", words, mentions, ["train", "train", "dev", "test"][number % 4])
@@ -62,16 +63,16 @@ def test_the_floor_reads_no_tag_no_mention_and_nothing_after_the_pronoun(floors)
 def test_the_conditional_measure_shows_states_that_lose_alone_and_not_noise(floors):
     text = floors["text_features"]
     noise, signal = (
-        rp.probe_antecedents(CORPUS, STATES, layer, **OPTIONS, added_to=text) for layer in (0, 1)
+        rp.combine(CORPUS, text, rp.probe_antecedents(CORPUS, STATES, layer, **OPTIONS)) for layer in (0, 1)
     )
     assert rp.compare(rp.probe_antecedents(CORPUS, STATES, **OPTIONS), text).value[0] < 0
     assert rp.compare(signal, text).low[0] > 0.1 and not rp.compare(noise, text).low[0] > 0
-    with pytest.raises(rp.RefprobeError, match="same split, window and seeds"):
-        rp.probe_antecedents(CORPUS, STATES, window=12, seeds=3, added_to=text)
+    with pytest.raises(rp.RefprobeError, match="one split, window and seeds"):
+        rp.combine(CORPUS, text, rp.probe_antecedents(CORPUS, STATES, window=12, seeds=1))
 
 
 def test_added_features_are_used(floors):
-    gold = torch.from_numpy(Task.of(CORPUS, 12).gold)[..., None].float()
+    gold = torch.from_numpy(Task.of(CORPUS, 12).gold)[..., None].float().repeat(1, 1, 20)
     assert rp.compare(rp.probe_text(CORPUS, **OPTIONS, added=gold), floors).low[0] > 0.05
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from refprobe_lib import outcomes
 from refprobe_lib.corpora.antecedents import WINDOW
@@ -40,7 +41,7 @@ def online_code(
         seen, block = train.within(order[:start]), train.within(order[start:end])
         uniform = np.log2(block.positions.clip(max=window))
         costs = (
-            [run["bits"].numpy() for run in trials.probes(seen, dev, block, chosen)]
+            [_bits(run["on_test"], block) for run in trials.probes(seen, dev, block, chosen)]
             if start
             else [uniform] * len(chosen)
         )
@@ -54,6 +55,10 @@ def online_code(
     labels = {"corpus": corpus.name, "model": states.model, "layer": trials.layer, "task": "antecedent"}
     labels |= {"method": "probe", "split": corpus.default_split, "metric": "compression"}
     return code.assign(**labels, total=code["uniform"], weight=code["bits"])
+
+
+def _bits(scores: Tensor, task: Task) -> np.ndarray:
+    return -(scores.log_softmax(1).numpy() * task.gold).sum(1) / task.gold.sum(1) / np.log(2)
 
 
 def compression(code: pd.DataFrame) -> pd.Series:

@@ -11,7 +11,7 @@ from refprobe_lib.corpora.antecedents import WINDOW
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.models.states import States
 from refprobe_lib.probes.antecedent_outcomes import pointing_outcomes
-from refprobe_lib.probes.antecedent_task import Task, split_task
+from refprobe_lib.probes.antecedent_task import Task, distances_of, split_task
 from refprobe_lib.probes.antecedent_trials import Trials
 from refprobe_lib.probes.seeds import choose_seeds
 
@@ -45,7 +45,14 @@ def probe_control_task(
     trials, chosen, split = Trials(corpus, states, layer), choose_seeds(seeds), split or corpus.default_split
     tables = [
         pointing_outcomes(
-            corpus, split, test, run["distances"].numpy(), "control_task", states.model, trials.layer, seed
+            corpus,
+            split,
+            test,
+            distances_of(run["on_test"]),
+            "control_task",
+            states.model,
+            trials.layer,
+            seed,
         )
         for train, dev, test in split_task(control_task(corpus, Task.of(corpus, window)), corpus, split)
         for seed, run in zip(chosen, trials.probes(train, dev, test, chosen), strict=True)
