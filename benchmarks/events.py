@@ -30,7 +30,8 @@ def plain_probe(states: Tensor, target: Tensor, is_match: bool, parts: list[np.n
     width = pair_grid.HIDDEN
     with seeded(seed):
         layers = [
-            (nn.Linear(size, width, bias=False), nn.ReLU(), nn.LayerNorm(width)) for size in (768, width)
+            (nn.Linear(size, width, bias=False), nn.ReLU(), nn.LayerNorm(width))
+            for size in (states.shape[1], width)
         ]
         probe = nn.Sequential(*layers[0], *layers[1], nn.Linear(width, 1), nn.Flatten(0))
     for weight_or_bias in probe[-2].parameters():

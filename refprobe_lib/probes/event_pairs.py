@@ -19,7 +19,7 @@ from refprobe_lib.errors import RefprobeError, Unsupported
 from refprobe_lib.models.pair_encoder import PairStates, encode_pairs, resolve_encoder
 from refprobe_lib.models.resolve import ModelLike
 from refprobe_lib.probes import pair_grid
-from refprobe_lib.probes.pair_classifier import PairClassifier
+from refprobe_lib.probes.pair_classifier import PairClassifier, check_lengths
 from refprobe_lib.probes.pair_floors import floor_answers
 from refprobe_lib.probes.pair_result import PairResult
 from refprobe_lib.probes.seeds import choose_seeds
@@ -44,8 +44,12 @@ def sample_pairs(
     sample_seed: int = 0,
     split: str | None = None,
     context: int = CONTEXT,
+    model: ModelLike | None = None,
 ) -> PairSample:
-    """The pairs to probe, from documents whose fingerprint is not in `seen`. It needs no model."""
+    """The pairs to probe, from documents whose fingerprint is not in `seen`.
+
+    It makes every refusal that probing would, and with a `model`, that of a pair too long for it.
+    """
     paired = [document for document in corpus.documents if len(document.events) > 1]
     unseen = [document for document in paired if fingerprint(document) not in seen]
     pairs = event_pairs(unseen, max_pairs, sample_seed, context)
@@ -66,6 +70,8 @@ def sample_pairs(
     skipped = {task: reason for task in TASKS if (reason := _obstacle(pairs[task], parts))}
     if len(skipped) == len(TASKS):
         raise Unsupported(f"The pairs of {corpus.name} differ in no label and no distance. Add events.")
+    if model is not None:
+        check_lengths(pairs, resolve_encoder(model))
     counts = {
         "documents with pairs": len(paired),
         "used for fine-tuning": len(paired) - len(unseen),
@@ -112,19 +118,27 @@ def probe_event_pairs(
     probed, provenance = [], []
     for model, own in runs:
         encoded = encode_pairs(pairs["first_text"], pairs["second_text"], model, "all", precision, where)
-        layers = encoded.layers[1:]  # [CLS] is the same for every pair in layer 0
-        axes = {"method": ["probe"], "model": [model.name], "seed": own, "layer": layers}
-        probed.append(_outcomes(corpus, sample, axes, _answers(encoded, sample, own, where).numpy()))
+        probed.append(_answers(encoded, sample, own, where).numpy())
         provenance.append(encoded.provenance)
+
+    def of_layer(layer: int) -> pd.DataFrame:
+        if not 1 <= layer <= probed[0].shape[1]:
+            raise RefprobeError(f"layer is {layer}. Give one from 1 to {probed[0].shape[1]}.")
+        tables = [
+            _outcomes(corpus, sample, {"model": [model.name], "seed": own}, answers[:, layer - 1])
+            for (model, own), answers in zip(runs, probed, strict=True)
+        ]
+        return pd.concat(tables, ignore_index=True).assign(method="probe", layer=layer)
+
     floors = [floor_answers(pairs, documents, task, sample.folds) for task in sample.tasks]
     answers = np.array([[floor[method] for floor in floors] for method in floors[0]])
     return PairResult(
         corpus=corpus.name,
         pairs=pairs.drop(columns=WORDING),
-        outcomes=pd.concat(probed, ignore_index=True),
+        layer=of_layer,
         floors=_outcomes(corpus, sample, {"method": list(floors[0])}, answers),
         models=[model.name for model, _ in runs[:2]],
-        layers=layers,
+        layers=encoded.layers[1:],
         fine_tunes=len(tuned),
         counts=sample.counts,
         skipped=sample.skipped,
@@ -134,7 +148,10 @@ def probe_event_pairs(
 
 def _answers(encoded: PairStates, sample: PairSample, seeds: list[int], where: str) -> Tensor:
     """[seeds, layers, tasks, pairs]: 1 or 0 for a match, else a distance, and NaN for an untested pair."""
-    device, states = hardware.choose_device(where), encoded.states[1:]
+    device, states = (
+        hardware.choose_device(where),
+        encoded.states[1:],
+    )  # in layer 0, [CLS] is the same for every pair
     targets = torch.tensor(sample.pairs[sample.tasks].to_numpy().T.copy(), dtype=torch.float32)
     is_match = torch.tensor([task in MATCHES for task in sample.tasks])
     arithmetic = str(hardware.training_dtype(device)), device.type

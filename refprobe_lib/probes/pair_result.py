@@ -1,5 +1,6 @@
 """What the pair probes found: outcomes, scores beside their floors, and what can be said of fine-tuning."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,7 +25,9 @@ CHANCE = 0.5  # the macro F1 of guessing at the classes' true rates, which a con
 class PairResult:
     corpus: str
     pairs: pd.DataFrame  # the sample, with each task's right answer and no text
-    outcomes: pd.DataFrame  # of the probes: a row per model, seed, layer, task and pair with a label
+    layer: Callable[
+        [int], pd.DataFrame
+    ]  # its probes' outcomes: a row per model, seed, task and labelled pair
     floors: pd.DataFrame  # the same for `constant` and `bag_of_words`
     models: list[str]  # pretrained and, if there is one, fine-tuned
     layers: list[int]
@@ -33,6 +36,11 @@ class PairResult:
     skipped: dict[str, str]  # why a task was not probed
     provenance: list[dict[str, Any]]
 
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """Those of every layer. They are made only when asked for, since they can run to gigabytes."""
+        return pd.concat(map(self.layer, self.layers), ignore_index=True)
+
     @property
     def predictions(self) -> pd.DataFrame:
         return self.outcomes
@@ -40,26 +48,23 @@ class PairResult:
     @cached_property
     def last(self) -> pd.DataFrame:
         """The outcomes of the last layer, from which the classifier decides."""
-        return self.outcomes[self.outcomes["layer"] == self.layers[-1]]
+        return self.layer(self.layers[-1])
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """Every layer on all pairs. The last also on each subset, and less each floor."""
-        lower = self.outcomes[self.outcomes["layer"] < self.layers[-1]]
-        tables = [scores(lower), scores(self.last, SUBSETS), scores(self.floors, SUBSETS)]
+        tables = [scores(self.floors, SUBSETS)]
+        for layer in self.layers:
+            own, by = self.layer(layer), SUBSETS if layer == self.layers[-1] else None
+            tables.append(scores(own, by))
+            if self.fine_tunes:
+                before, after = (own[own["model"] == name] for name in self.models)
+                tables.append(_named(compare(after, before, by), "pretrained"))
+            if self.fine_tunes == 1:  # the probes' seeds say nothing of the luck of fine-tuning
+                tables[-1][["low", "high"]] = float("nan")
         for name, floor in self.floors.groupby("method"):
             for _, own in self.last.groupby("model"):
                 tables.append(_named(compare(own, floor, SUBSETS), name))
-        if self.fine_tunes:
-            changes = [
-                compare(*(table[table["model"] == name] for name in reversed(self.models)), by)
-                for table, by in [(lower, "layer"), (self.last, SUBSETS)]
-                if len(table)
-            ]
-            change = _named(pd.concat(changes), "pretrained")
-            if self.fine_tunes == 1:  # the probes' seeds say nothing of the luck of fine-tuning
-                change[["low", "high"]] = float("nan")
-            tables.append(change)
         rows = pd.concat(tables, ignore_index=True)
         # Coreferent events nearly always match, so that subset tests nothing.
         return rows.query("subset != 'coreferent' or task.str.endswith('distance')").reset_index(drop=True)

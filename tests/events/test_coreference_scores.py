@@ -157,7 +157,7 @@ def test_verdicts(task, errors, fine_tunes, documents, verdict):
     ]
     floors = [rows.assign(answer=1.0, method="constant"), answering(errors[2], method="bag_of_words")]
     result = PairResult(
-        "c", pairs, pd.concat(probes), pd.concat(floors), list(models), [1], fine_tunes, {}, {}, []
+        "c", pairs, lambda _: pd.concat(probes), pd.concat(floors), list(models), [1], fine_tunes, {}, {}, []
     )
     assert result.verdicts.verdict.tolist() == [verdict]
 

@@ -146,6 +146,7 @@ def test_held_out_documents_reach_neither_training_nor_the_threshold(corpus, ber
     assert classifier.unseen(held_out.documents) == held_out.documents
 
 
+@pytest.mark.slow
 def test_the_probes_result(corpus, classifier, monkeypatch):
     seen_folds = []
     train = pair_grid.train_and_predict
@@ -194,6 +195,7 @@ def test_a_model_alone_is_probed_on_every_document_and_folded_by_group(corpus, b
     assert counts == {"all": 400, "with_chains": 200, "non_coreferent": 180, "coreferent": 20}
 
 
+@pytest.mark.slow
 def test_linking_covers_its_fine_tunes_and_stands_beside_the_rules(corpus, bert):
     other = renamed(corpus.documents[20:])
     settings = {name: SETTINGS[name] for name in ("examples", "learning_rate", "context")}
@@ -228,6 +230,8 @@ def test_limits_are_refused_before_any_training(corpus, bert, monkeypatch):
     long = replace(last, words=last.words * 9, events=[*last.events, Event(15, 99, 9, "long")])
     with pytest.raises(rp.RefprobeError, match="subwords.*32 at most"):
         rp.link_events(replace(corpus, documents=[*corpus.documents[:-1], long]), bert)
+    with pytest.raises(rp.RefprobeError, match="subwords.*32 at most"):
+        rp.sample_pairs(replace(corpus, documents=[*corpus.documents[:-1], long]), model=bert)
     with pytest.raises(rp.RefprobeError, match="copies has no coreferent events to test on"):
         rp.link_events(corpus, bert, others=[renamed(corpus.documents[:5])])
     monkeypatch.setattr(event_links, "MOST_PAIRS", 100)
