@@ -20,8 +20,12 @@ parts:
     chapters:
       - file: book/chapters/interventions
       - file: book/chapters/causes
+  - caption: Does it show in behaviour?
+    chapters:
+      - file: book/chapters/challenges
   - caption: Taking stock
     chapters:
+      - file: book/chapters/leaderboard
       - file: book/chapters/your_own
       - file: book/chapters/scorecard
   - caption: Manual
@@ -33,6 +37,7 @@ parts:
       - file: book/manual/batches
       - file: book/manual/corpora
       - file: book/manual/events
+      - file: book/manual/challenges
       - file: book/manual/models
       - file: book/manual/heads
       - file: book/manual/probabilities

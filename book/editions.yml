@@ -81,3 +81,26 @@ published:
     lstm_rate: 0.006
     transformer_rate: 0.001
     seeds: 3
+  challenges:
+    corpus: ontogum
+    challenges: [gap, winobias, winogender, blimp]
+    models: [openai-community/gpt2, google-bert/bert-base-uncased]
+    documents: 64
+    samples: {gap: 200, blimp: 1800}
+  leaderboard:
+    corpus: ontogum
+    challenges: [gap, blimp]
+    models:
+      - distilbert/distilgpt2
+      - openai-community/gpt2
+      - openai-community/gpt2-medium
+      - HuggingFaceTB/SmolLM2-135M
+      - HuggingFaceTB/SmolLM2-360M
+      - EleutherAI/pythia-160m
+      - EleutherAI/pythia-410m
+      - google-bert/bert-base-uncased
+      - FacebookAI/roberta-base
+      - answerdotai/ModernBERT-base
+      - FacebookAI/xlm-roberta-base
+    documents: 24
+    samples: {gap: 500, blimp: 900}
