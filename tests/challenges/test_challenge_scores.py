@@ -9,6 +9,9 @@ from sklearn.metrics import f1_score
 
 import refprobe_lib as rp
 from refprobe_lib.corpora.challenges.table import item_of
+from refprobe_lib.models.attention_extraction import Heads
+from refprobe_lib.probes.attention_probe import AttentionProbe
+from refprobe_lib.probes.challenges.methods import by_reader
 from refprobe_lib.probes.readers import PronounReader
 
 RIDDLES = rp.load_corpus("builtin-riddles")
@@ -151,3 +154,23 @@ def test_a_model_with_no_output_layer_is_refused_or_left_to_its_probes(tiny_bert
         rp.score_challenge(RIDDLES, tiny_bert)
     result = rp.score_challenge(RIDDLES, tiny_bert, Planted(lambda item: 0))
     assert result.skipped == [tiny_bert.name] and "probability" not in set(result.outcomes["method"])
+
+
+@pytest.mark.parametrize("kind", ["causal", "masked"])
+def test_only_an_encoders_attention_reaches_a_name_after_the_pronoun(tiny, kind):
+    probe = AttentionProbe(Heads(tiny[kind]), torch.tensor([1.0, -0.5]), (1, 1), 12, [])
+    row = {"pronoun": "he", "a": "Al", "b": "old Bo", "answer": "a"}
+    items = [
+        item_of(text, row | {"text": text}) for text in ("Al met old Bo as he ran.", "Al said he saw old Bo.")
+    ]
+    shares = by_reader(probe, "two", items)
+    weights = probe.apply(items[0]).set_index("word")["weight"]
+    assert shares[0] == pytest.approx([weights["Al"], weights["old"] + weights["Bo"]], rel=0.02)
+    assert np.isnan(shares[1]).tolist() == [False, kind == "causal"]
+
+
+def test_a_models_size_leaves_out_its_output_layer(tiny):
+    network, _ = tiny["causal"]
+    facts = rp.describe_model(tiny["causal"])
+    assert (facts["weights"], facts["causal"]) == (network.transformer.num_parameters(), True)
+    assert facts["family"] != rp.describe_model(tiny["masked"])["family"]

@@ -113,7 +113,7 @@ def test_a_candidate_takes_the_pronouns_case_and_capital(tmp_path):
 )
 def test_a_pairs_parts_make_up_its_sentences(bad):
     [(before, fillers, after)] = choices_of([sentence_pair("pair", "Al saw himself.", bad)])
-    assert [before + filler + after for filler in fillers] == ["Al saw himself.", bad] and all(fillers)
+    assert [before + filler + after for filler in fillers] == [" Al saw himself.", f" {bad}"] and all(fillers)
 
 
 def test_samples_nest_and_keep_groups_and_kinds():
@@ -122,6 +122,15 @@ def test_samples_nest_and_keep_groups_and_kinds():
     assert small.items() < large.items() and set(Counter(large.values()).values()) == {4} and len(small) == 8
     pairs = rp.sample(rp.load_corpus("builtin-pairs"), test=12).documents
     assert list(Counter(pair.kind for pair in pairs).values()) == [4, 4, 4]
+
+
+def test_a_set_given_as_the_corpus_is_scored_and_not_trained_on():
+    training, sets = rp.sort_corpora([INPUTS / "riddles.csv", "builtin-pairs"], ["riddles"])
+    assert (training.name, [each.name for each in sets]) == ("builtin", ["riddles", "builtin-pairs"])
+    with pytest.raises(rp.RefprobeError, match="harbour is an ordinary corpus"):
+        rp.sort_corpora(["builtin", INPUTS / "harbour.conll"])
+    with pytest.raises(rp.RefprobeError, match="'gap'.*builtin-riddles"):
+        rp.sort_corpora([INPUTS / "harbour.conll"], ["gap"])
 
 
 @real
