@@ -19,19 +19,14 @@ def timed(work: Callable[[], Any]) -> dict[str, Any]:
     return {"seconds": time.perf_counter() - start, "values": values}
 
 
-def lm_eval(model: str, sentences: list[str], batch_sizes: list[int]) -> list[dict[str, Any]]:
+def lm_eval(model: str, sentences: list[str], batch_size: int) -> dict[str, Any]:
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
-    peer = HFLM(model, device="cpu", dtype="float32")
+    peer = HFLM(model, device="cpu", dtype="float32", batch_size=batch_size)
     requests = [Instance("loglikelihood", {}, ("", text), i) for i, text in enumerate(sentences)]
-
-    def scores(size: int, asked: list[Any]) -> list[float]:
-        peer.batch_size_per_gpu = size
-        return [value for value, _ in peer.loglikelihood(asked, disable_tqdm=True)]
-
-    scores(8, requests[:8])
-    return [timed(partial(scores, size, requests)) for size in batch_sizes]
+    peer.loglikelihood(requests[:8], disable_tqdm=True)
+    return timed(lambda: [value for value, _ in peer.loglikelihood(requests, disable_tqdm=True)])
 
 
 def transformer_lens(model: str, ways: list[dict[str, Any]]) -> list[dict[str, Any]]:

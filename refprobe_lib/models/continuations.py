@@ -64,7 +64,7 @@ def encode(
     bare = subwords(tokenizer, [context.rstrip(" ") for context in contexts])
     written = [context + text for context, own in zip(contexts, candidates, strict=True) for text in own]
     joined = subwords(tokenizer, written)
-    endings = [()] * len(contexts)
+    endings: list[tuple[int, ...]] = [()] * len(contexts)
     if not network.traits.causal:
         endings = [(*ids, *network.suffix) for ids in subwords(tokenizer, after or [""] * len(contexts))]
     for item, context in enumerate(encode_contexts(network, contexts)):

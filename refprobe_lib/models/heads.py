@@ -1,7 +1,7 @@
 """Attention heads by their layer and number, both counted from 1."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import torch
@@ -12,7 +12,7 @@ from refprobe_lib.models.attention import watching
 from refprobe_lib.models.network import Network
 
 # Pairs of layer and head, or a table with those two columns.
-Heads = Iterable[tuple[int, int]] | pd.DataFrame
+Heads: TypeAlias = Iterable[tuple[int, int]] | pd.DataFrame
 
 
 def listed(heads: Heads) -> list[tuple[int, int]]:

@@ -143,7 +143,8 @@ def _reads_trees(network: Network, groups: list[list[Text]]) -> bool:
 def _neighbours(texts: Sequence[Text]) -> Iterator[list[int]]:
     """Groups that begin alike, each with about a tree's worth of subwords beyond what they share."""
     group: list[int] = []
-    size, previous = 0, ()
+    previous: tuple[int, ...] = ()
+    size = 0
     for index in sorted(range(len(texts)), key=lambda i: texts[i].subwords):
         read = texts[index].subwords[:-1]
         shared = len(commonprefix([previous, read]))

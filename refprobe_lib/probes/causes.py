@@ -88,10 +88,10 @@ class Patching:
         They are the `accuracy` of the choices, and the `added_loss` of each word of one context per document.
         """
         sets: dict[tuple[str, int | None], Heads] = {("heads_off", None): heads}
-        for seed in range(seeds):
-            drawn = _shuffled(self.heads, seed)
+        for draw in range(seeds):
+            drawn = _shuffled(self.heads, draw)
             wanted = drawn["layer"].map(heads["layer"].value_counts())
-            sets["random_heads_off", seed] = drawn[drawn.groupby("layer").cumcount() < wanted]
+            sets["random_heads_off", draw] = drawn[drawn.groupby("layer").cumcount() < wanted]
         words = self._words
         items = list(words["context"]), [[word] for word in words["expected"]]
         intact, tables = log_probabilities(self.model, *items), []
