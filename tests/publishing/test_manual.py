@@ -37,7 +37,7 @@ EXPECTED = {
     "models": ["cache/refprobe-states"],
     "parameters": [],
     "probabilities": ["cache/refprobe-probes"],
-    "running": ["runs/gum/results.csv"],
+    "running": ["runs/gum/results.csv", "table.tex"],
     "your_own": ["runs/your_own.html", "my-corpus/pronouns.csv"],
 }
 SMALLER = {
@@ -58,8 +58,12 @@ TOOLS = {
     "scancel": "true",
 }
 ONE_SCORE = """\
+import os
+
 from refprobe_lib.publishing import results
 
+with open(os.environ.get(results.OUTCOMES_VARIABLE, os.devnull), "w") as outcomes:
+    outcomes.write("document,pronoun,correct\\na,she,True")
 row = dict.fromkeys(results.COLUMNS) | {"value": 1}
 report = {"kind": "results", "rows": [results.encode(row)]}
 display({"text/plain": "done"}, raw=True, metadata={results.MARK: report})"""
@@ -128,6 +132,7 @@ def test_every_page_with_code_is_run():
     assert {page for page in PAGES if script(page, {})} == {*EXPECTED, "installing"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", EXPECTED)
 def test_a_page_runs(page, users_folder):
     smaller = {} if page == "probabilities" else SMALLER  # the stand-in has no output layer
@@ -136,12 +141,13 @@ def test_a_page_runs(page, users_folder):
         users_folder,
         DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS="{'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0'}",
     )
-    assert page != "parameters" or "seeds = 2" in (users_folder / "log").read_text()
+    assert page != "parameters" or "seeds: int = 2" in (users_folder / "log").read_text()
     for made in (users_folder / name for name in EXPECTED[page]):
         assert made.exists(), made.name
         assert made.name != "results.csv" or len(made.read_text().splitlines()) > 1
 
 
+@pytest.mark.slow
 def test_installed_from_git_and_from_a_wheel_it_works_outside_the_clone(tmp_path):
     ignored = shutil.ignore_patterns(".*", "_build", "runs", "__pycache__", "tests")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)

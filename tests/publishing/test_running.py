@@ -114,6 +114,7 @@ charts.dots(rows, "label", title="The point", select="corpus")"""
     assert "window = -17" in Path("runs/earlier/second-1/second.ipynb").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
