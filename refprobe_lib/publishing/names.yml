@@ -82,6 +82,7 @@ floors:
   random_pronoun: random pronoun
   blind_guess: blind guess
   chance: chance
+  commoner_candidate: commoner candidate
   nearer_candidate: nearer candidate
   gap_baseline: GAP's own baseline
   nearer_pair: nearer pair

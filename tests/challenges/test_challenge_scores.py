@@ -174,3 +174,10 @@ def test_a_models_size_leaves_out_its_output_layer(tiny):
     facts = rp.describe_model(tiny["causal"])
     assert (facts["weights"], facts["causal"]) == (network.transformer.num_parameters(), True)
     assert facts["family"] != rp.describe_model(tiny["masked"])["family"]
+
+
+def test_the_commoner_candidate_is_counted_before_the_pronoun_only():
+    row = {"pronoun": "he", "a": "Al Lee", "b": "Bo Lee", "answer": "b"}
+    texts = ["Bo sat. Al Lee met Bo Lee as he ran.", "Al Lee met Bo Lee as he ran to Bo and Bo."]
+    result = rp.score_challenge(rp.Corpus("two", [item_of(text, row | {"text": text}) for text in texts]))
+    assert result.outcomes.query("method == 'commoner_candidate'")["correct"].tolist() == [1, 0]

@@ -1,5 +1,6 @@
 """How each method shares its belief between an item's two candidates: arrays [items, 2]."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -54,6 +55,18 @@ def closeness(item: PronounItem) -> list[float]:
     """One over each candidate's distance from the pronoun. At equal distances, the earlier one is nearer."""
     distances = (min(abs(word - item.position + 0.25) for word in words) for words in item.candidates)
     return [1 / distance for distance in distances]
+
+
+def commonness(item: PronounItem) -> list[float]:
+    """How often each candidate is named before the pronoun. A tie goes to the one that opens its sentence."""
+    before = Counter(item.words[: item.position])
+    names = [{item.words[i] for i in words} for words in item.candidates]
+    counts = (max((before[word] for word in own - set.intersection(*names)), default=0) for own in names)
+    places = (
+        min(words[0] - start for start in item.sentence_starts if start <= words[0])
+        for words in item.candidates
+    )
+    return [count + 1 / (2 + place) for count, place in zip(counts, places, strict=True)]
 
 
 def by_probability(model: Model, items: Sequence[Item]) -> np.ndarray:

@@ -18,6 +18,7 @@ from refprobe_lib.models.resolve import ModelLike, resolve_model
 from refprobe_lib.probes.challenges import methods, tables
 from refprobe_lib.probes.readers import PronounReader
 
+RULES = {"nearer_candidate": methods.closeness, "commoner_candidate": methods.commonness}
 RUN = {"model": None, "layer": None, "task": "challenge", "split": "transfer", "seed": None}
 
 
@@ -60,7 +61,7 @@ class _Method(NamedTuple):
 def score_challenge(
     challenge: Corpus, models: Any = (), probes: Any = (), sample: int | None = None
 ) -> ChallengeResult:
-    """Score a set by chance, the nearer candidate, each of `probes` and each model's own probabilities.
+    """Score a set by chance, two rules, each of `probes` and each model's own probabilities.
 
     `probes` are trained pronoun probes, or the results that hold them. They sit out a set of sentence pairs.
     `sample` limits the items that get probabilities, which are the costly part, to a seeded sample.
@@ -73,8 +74,8 @@ def score_challenge(
         some = _items(sampling.sample(challenge, dev=0, test=sample))
     found, skipped = [_Method({"method": "chance"}, items, np.full((len(items), 2), 0.5))], []
     if pronouns := [item for item in items if isinstance(item, PronounItem)]:
-        nearness = np.array([methods.closeness(item) for item in pronouns])
-        found.append(_Method({"method": "nearer_candidate"}, items, nearness))
+        for method, rule in RULES.items():
+            found.append(_Method({"method": method}, items, np.array([rule(item) for item in pronouns])))
         for reader in readers:
             found.append(
                 _Method({**reader.labels}, items, methods.by_reader(reader, challenge.name, pronouns))
