@@ -20,8 +20,8 @@ PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 check: lint
 	$(PYTEST) -m "not slow"
 
-test: lint
-	$(PYTEST) --nbval notebooks tests
+test: lint notebooks
+	$(PYTEST)
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .

@@ -179,7 +179,7 @@ def _colophon(provenance: dict[str, Any], rows: int) -> str:
     def listed(facts: dict[str, Any]) -> str:
         return "; ".join(f"{plain(name)} {plain(value)}" for name, value in facts.items())
 
-    lines = [f"**Parameters:** {listed(provenance['parameters']) or 'none'}"]
+    lines = [f"**Parameters:** {listed(provenance['parameters'])}"] if provenance["parameters"] else []
     for corpus in provenance["corpora"]:
         kind = "synthetic, " if corpus["synthetic"] else ""
         notes = " ".join(map(plain, corpus["notes"]))

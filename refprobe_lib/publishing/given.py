@@ -42,13 +42,18 @@ class _Offered:
     def note(self, cell: Any) -> None:
         with suppress(SyntaxError):
             nodes = ast.parse(cell.raw_cell).body
-            if all(isinstance(node, ast.Assign | ast.AnnAssign) for node in nodes):
-                targets = [node.targets[0] if isinstance(node, ast.Assign) else node.target for node in nodes]  # type: ignore[attr-defined]
-                names = [target.id for target in targets if isinstance(target, ast.Name)]
-                if 2 * len({*names} & {*self.names}) >= len(self.names) > 0 and not self.rerun:
-                    self.names, self.rerun = names, True
-                elif self.rerun:
-                    self.names += names
+            typed = [node.target for node in nodes if isinstance(node, ast.AnnAssign)]
+            targets = [*typed, *(node.targets[0] for node in nodes if isinstance(node, ast.Assign))]
+            if len(targets) < len(nodes):  # it does more than assign
+                return
+            names = [
+                name.id for name in sorted(targets, key=lambda t: t.lineno) if isinstance(name, ast.Name)
+            ]
+            sets_most = 2 * len({*names} & {*self.names}) >= len(self.names) > 0
+            if sets_most and (typed or not self.rerun):
+                self.names, self.rerun = names, True
+            elif self.rerun:
+                self.names += names
 
 
 _offered = _Offered()

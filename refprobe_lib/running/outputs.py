@@ -116,7 +116,8 @@ class Outputs:
 
     def _is_ours(self, name: str, ledger: dict[str, list[str]]) -> bool:
         path = self.folder / name
-        if writers := {entry[0] for file, entry in ledger.items() if _within(file, [name])}:
+        files = [name] if name in ledger else [file for file in ledger if _within(file, [name])]
+        if writers := {ledger[file][0] for file in files}:
             return writers == {self.command} and path.is_dir() != (name in ledger)
         if path.is_dir():
             return not path.suffix and (not any(path.iterdir()) or (path / "_static/vega-bundle.js").exists())

@@ -167,6 +167,7 @@ def test_a_value_means_the_same_everywhere(run_all, write_notebook, tmp_path, na
     assert run_all(CELL, line) == command_line  # as papermill injects it
     assert run_all(CELL) == defaults  # the next Run All in that kernel, with the slip mended
     assert run_all(CELL + line) == command_line
+    assert run_all(CELL + line, CELL) == defaults
 
 
 def test_a_line_that_lost_its_annotation_keeps_its_type(run_all):

@@ -142,7 +142,7 @@ def test_nothing_runs_if_its_page_cannot_be_kept(refprobe, write_notebook):
     assert "Cannot make the folder file/out" in refprobe("run", "mine.ipynb", "--out", "file/out")[1]
     Path("runs").mkdir()
     Path("runs/mine.html").write_text("my own page")
-    assert "mine.html is not a page of refprobe's" in refprobe("run", "mine.ipynb")[1]
+    assert "mine.html was not written by" in refprobe("run", "mine.ipynb")[1]
     assert not Path("ran").exists()
     assert Path("runs/mine.html").read_text() == "my own page"
 
