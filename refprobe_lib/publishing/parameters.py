@@ -65,7 +65,7 @@ class Parameter:
 
 def declared(source: str) -> dict[str, Parameter]:
     """The parameters that a cell assigns. Raises ValueError if it does anything else."""
-    found = {}
+    found: dict[str, Parameter] = {}
     for node in ast.parse(source).body:
         match node:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
@@ -111,6 +111,7 @@ def check_limit(name: str, value: Any, allowed: Any) -> None:
     """`allowed` is a range, or a list as in LIMITS."""
     if allowed is None or value is None:
         return
+    least: int | None
     if isinstance(allowed, range):
         least, most, words = allowed.start, allowed.stop - 1, []
     else:

@@ -53,7 +53,7 @@ def marked(outputs: Iterable[Mapping[str, Any]], kind: str) -> Iterator[Mapping[
     return (output for output in outputs if output.get("metadata", {}).get(MARK, {}).get("kind") == kind)
 
 
-def outputs_of(notebook: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+def outputs_of(notebook: Mapping[str, Any]) -> Iterator[Any]:
     return (output for cell in notebook["cells"] for output in cell.get("outputs", []))
 
 

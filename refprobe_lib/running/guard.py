@@ -129,9 +129,8 @@ def pytest_runtest_call(item: Any) -> Generator[None, None, None]:
     stored, fresh = stored or {}, results.report_in(item.test_outputs) or {}
     ours = fresh.get("arithmetic", {})
     exactly = bool(ours.get("processor")) and stored.get("arithmetic") == ours
-    if faults := differences(
-        *(results.rows_in(report, all_rows=exactly) for report in (stored, fresh)), exactly
-    ):
+    was, now = (results.rows_in(report, all_rows=exactly) for report in (stored, fresh))
+    if faults := differences(was, now, exactly):
         cure = f"If the change is meant, run: refprobe book --store --no-render --chapter {item.path.stem}"
         where = "the same" if exactly else "other"
         item.raise_cell_error(

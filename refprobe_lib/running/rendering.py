@@ -58,7 +58,7 @@ def _fit_to_share(path: Path) -> Notebook:
     source = notebooks.read(path)
     outputs = list(results.outputs_of(source))
     report = results.report_in(outputs)
-    untidy = any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
+    untidy = any(output["output_type"] == "error" or output.get("name") == "stderr" for output in outputs)
     fit = report and not untidy and all(corpus["synthetic"] for corpus in report["provenance"]["corpora"])
     return source if fit else notebooks.without_outputs(source)
 
