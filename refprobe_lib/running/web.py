@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def vega_bundle() -> str:
 def mathml(latex: str, block: bool) -> str | None:
     """None if the converter does not know the formula's commands."""
     latex = latex.replace("{aligned}", "{align*}")  # it knows only the second name
+    latex = re.sub(r"\\arg(?![a-z])", r"\\operatorname{arg}\\,", latex)
     try:
         converted = convert(latex, display="block" if block else "inline")
     except Exception:  # its errors share no base class
