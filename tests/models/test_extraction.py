@@ -58,6 +58,7 @@ def assert_close(found, expected):
         ("HuggingFaceTB/SmolLM2-135M", "last"),
     ],
 )
+@pytest.mark.slow
 def test_published_models_match_a_direct_pass(model, automatic):
     subwords = direct(model, WORDS)
     assert max(states.shape[1] for states in subwords) > 2

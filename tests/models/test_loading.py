@@ -73,6 +73,13 @@ def test_the_output_layer_is_the_checkpoints_own_or_refused(tiny_model, kind, au
     assert not torch.allclose(without(SUBWORDS)[0], network.base_model(SUBWORDS)[0], atol=0.1)
 
 
+def test_weights_are_cast_before_they_go_to_the_device(tiny_bert, monkeypatch):
+    moved = []
+    monkeypatch.setattr(transformers.BertModel, "to", lambda network, device: moved.append(network.dtype))
+    load_network(rp.resolve_model(tiny_bert), dtype=torch.bfloat16)
+    assert moved == [torch.bfloat16]
+
+
 def test_a_pattern_gives_checkpoints_in_numeric_order_with_a_tokenizer(tiny_bert, tmp_path):
     network, _ = pair(tiny_bert)
     for name in ("a/checkpoint-1000", "a/checkpoint-200", "b/checkpoint-200"):

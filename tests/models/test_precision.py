@@ -12,11 +12,18 @@ def fast_bfloat16(monkeypatch):
     monkeypatch.setattr(hardware, "gains_from_bfloat16", lambda device: True)
 
 
-def test_a_model_that_bfloat16_damages_stays_in_float32(fast_bfloat16):
-    def chosen(layers):
-        return rp.extract(CORPUS, "EleutherAI/pythia-160m", layers).provenance["precision"]
+def test_a_model_that_bfloat16_damages_stays_in_float32(tiny_model, fast_bfloat16):
+    from transformers import AutoModel
 
-    assert [chosen("last"), chosen([0, 12]), chosen([0])] == ["float32", "float32", "bfloat16"]
+    # As in pythia, a huge offset leaves the upper layers few digits for what differs between words.
+    network = AutoModel.from_pretrained(folder := tiny_model("gpt2"))
+    torch.nn.init.constant_(network.h[1].mlp.c_proj.bias, 10)
+    network.save_pretrained(folder)
+
+    def chosen(layers):
+        return rp.extract(CORPUS, folder, layers).provenance["precision"]
+
+    assert [chosen("last"), chosen([0, 2]), chosen([0, 1])] == ["float32", "float32", "bfloat16"]
 
 
 def test_bfloat16_is_taken_only_where_the_hardware_gains(tiny_bert, fast_bfloat16, monkeypatch):

@@ -69,6 +69,7 @@ def start(*arguments):
     )
 
 
+@pytest.mark.slow
 def test_a_killed_extraction_resumes(tiny_bert, read):
     with start(tiny_bert, 4) as process:
         assert process.wait() == -signal.SIGKILL
@@ -78,6 +79,7 @@ def test_a_killed_extraction_resumes(tiny_bert, read):
     torch.testing.assert_close(resumed, extract(tiny_bert))
 
 
+@pytest.mark.slow
 def test_two_processes_share_the_work_and_both_get_it_whole(tiny_bert):
     outputs = [process.communicate()[0].split() for process in [start(tiny_bert), start(tiny_bert)]]
     assert sum(int(calls) for calls, _ in outputs) == len(CORPUS.documents)
