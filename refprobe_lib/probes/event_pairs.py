@@ -94,7 +94,8 @@ def probe_event_pairs(
     Documents that had a part in fine-tuning are left out, and the others are by default cross-validated.
     Several classifiers are each probed once, with their own seed. A model in their place is probed alone.
     """
-    chosen, given = choose_seeds(seeds), classifier if isinstance(classifier, list) else [classifier]
+    chosen = choose_seeds(seeds)
+    given: list[Any] = classifier if isinstance(classifier, list) else [classifier]
     tuned = [one for one in given if isinstance(one, PairClassifier)]
     if isinstance(classifier, list):
         settings = {(one.pretrained.revision, one.context) for one in tuned}
@@ -102,7 +103,7 @@ def probe_event_pairs(
             raise RefprobeError("Give classifiers of one model and one context, each with another seed.")
     if len(tuned) > 1:
         chosen = [one.seed for one in tuned]
-    first: Any = tuned[0] if tuned else None
+    first = tuned[0] if tuned else None
     pretrained = first.pretrained if first else resolve_encoder(given[0])
     context, precision, where = (
         (first.context, first.precision, first.device) if first else (CONTEXT, "auto", "auto")

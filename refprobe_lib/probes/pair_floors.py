@@ -32,7 +32,9 @@ class LemmaRule(NamedTuple):
     @classmethod
     def chosen_on(cls, dev: pd.DataFrame) -> "LemmaRule":
         """The variant with the best pairwise F1, and of equals the plainest."""
-        variants = map(cls._make, product((True, False), (None, 5, 4, 3), (1, 0.5, 0.25)))
+        variants = list(map(cls._make, product((True, False), (None, 5, 4, 3), (1, 0.5, 0.25))))
+        # Where words say nothing, linking every pair has the best F1, and takes no model either.
+        variants.append(cls(False, None, 0))
         return max(variants, key=lambda rule: f1_score(dev["coreferent"], rule.links(dev), zero_division=0))
 
     def links(self, pairs: pd.DataFrame) -> np.ndarray:
@@ -45,10 +47,11 @@ class LemmaRule(NamedTuple):
         return np.array(list(map(_overlap, *sides))) >= self.share
 
     def __str__(self) -> str:
-        unit = "lemmas" if self.lemmas else "words"
-        return (f"the first {self.letters} letters of " if self.letters else "") + (
-            f"all the triggers' {unit}" if self.share == 1 else f"{self.share:.0%} of the triggers' {unit}"
-        )
+        if not self.share:
+            return "links every pair"
+        letters = f"the first {self.letters} letters of " if self.letters else ""
+        share = "all" if self.share == 1 else f"{self.share:.0%} of"
+        return f"compares {letters}{share} the triggers' {'lemmas' if self.lemmas else 'words'}"
 
 
 def word_overlap(pairs: pd.DataFrame) -> np.ndarray:

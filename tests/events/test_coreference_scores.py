@@ -99,6 +99,11 @@ def test_dev_chooses_the_lemma_rule_that_finds_planted_links(language, triggers)
     assert LemmaRule.chosen_on(pairs).links(pairs).tolist() == pairs.coreferent.tolist()
 
 
+def test_where_words_say_nothing_the_floor_links_every_pair():
+    pairs = chained_pairs([document("d", ["storm", "talks", "fire", "vote"], chain=[0, 0, 0, 1])])
+    assert LemmaRule.chosen_on(pairs).links(pairs).all()
+
+
 def test_a_bag_of_words_finds_what_words_give_away_and_nothing_else():
     random, documents = np.random.default_rng(0), []
     for number in range(60):
