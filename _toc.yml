@@ -34,19 +34,14 @@ parts:
       - file: book/manual/your_own
       - file: book/manual/running
       - file: book/manual/parameters
-      - file: book/manual/batches
       - file: book/manual/corpora
+      - file: book/manual/models
+      - file: book/manual/api
+      - file: book/manual/probes
       - file: book/manual/events
       - file: book/manual/challenges
-      - file: book/manual/models
-      - file: book/manual/heads
-      - file: book/manual/probabilities
-      - file: book/manual/architectures
-      - file: book/manual/controls
-      - file: book/manual/api
       - file: book/manual/extending
       - file: book/manual/departures
-      - file: book/manual/limits
       - file: book/manual/speed
   - caption: Look it up
     chapters:
