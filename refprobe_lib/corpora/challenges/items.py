@@ -58,7 +58,8 @@ def pronoun_item(id: str, text: str, spans: Sequence[Span], answer: int | None, 
         Mention(w.start, w.stop, chain) for w, chain in zip([*candidates, pronoun], chains, strict=True)
     ]
     return PronounItem(
-        **document | {"mentions": sorted(mentions)} | more,
+        **document | more,
+        mentions=sorted(mentions),
         text=text,
         position=pronoun[-1],
         candidates=tuple(candidates),

@@ -90,10 +90,10 @@ def score_challenge(
             skipped.append(model.name)
     described = tables.describe(items, max((reader.window for reader in readers), default=WINDOW))
     parts = [_tables(described.assign(corpus=challenge.name, **RUN | each.labels), each) for each in found]
-    whole = (
+    choices, twins, decisions = (
         pd.concat(part, ignore_index=True).drop(columns=tables.WORKING) for part in zip(*parts, strict=True)
     )
-    return ChallengeResult(*whole, skipped=skipped)
+    return ChallengeResult(choices, twins, decisions, skipped)
 
 
 def check_challenge(challenge: Corpus, models: Iterable[ModelLike]) -> None:
