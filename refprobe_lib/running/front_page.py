@@ -21,7 +21,7 @@ nothing about real language. The published edition has the results on real corpo
 
 def answer(project: Project) -> str:
     """Markdown: the bold lead of each main chapter's first finding, with a link to its evidence."""
-    pages = _pages(project)
+    pages = _told(project)
     corpora = [corpus for page in pages.values() for corpus in _corpora(page)]
     synthetic = bool(corpora) and all(corpus["synthetic"] for corpus in corpora)
     sentences = [
@@ -45,29 +45,32 @@ def passage(project: Project) -> str:
 
 
 def findings(project: Project) -> str:
-    """Markdown: each chapter's first finding and what it rests on. The main ones come first, with charts.
-
-    Beside chapters that have been run with today's code, outdated ones get only a link.
-    """
-    pages = {chapter: page for chapter, page in _pages(project).items() if _finding(page)}
+    """Markdown: each chapter's first finding and what it rests on. The main ones come first, with charts."""
+    pages = _told(project)
     main = [chapter for chapter in ANSWER if chapter in pages] or list(pages)[:1]
     others = [chapter for chapter in pages if chapter not in main]
-    old = [chapter for chapter in pages if outdated(project.root, chapter)]
-    waiting = [chapter for chapter in others if chapter in old] * (len(old) < len(pages))
+    waiting = [
+        f"- [{_title(chapter, page)}](chapters/{chapter}.ipynb)"
+        for chapter, page in _pages(project).items()
+        if _finding(page) and chapter not in pages
+    ]
     sections = [
-        _section(chapter, pages[chapter], with_chart=chapter in main, old=chapter in old)
+        _section(chapter, pages[chapter], with_chart=chapter in main, old=outdated(project.root, chapter))
         for chapter in main + others
-        if chapter not in waiting
     ]
     if waiting:
         sections += [
             "### From an earlier run",
             "These chapters have not been run again since their methods and floors changed.",
-            "\n".join(
-                f"- [{_title(chapter, pages[chapter])}](chapters/{chapter}.ipynb)" for chapter in waiting
-            ),
+            "\n".join(waiting),
         ]
     return "\n\n".join(sections) or "No chapter has been run yet."
+
+
+def _told(project: Project) -> dict[str, Notebook]:
+    """The chapters whose findings are shown. Outdated ones give way to any that today's code has made."""
+    pages = {chapter: page for chapter, page in _pages(project).items() if _finding(page)}
+    return {chapter: page for chapter, page in pages.items() if not outdated(project.root, chapter)} or pages
 
 
 @cache

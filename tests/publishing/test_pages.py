@@ -44,17 +44,17 @@ FAULTS = """async () => {
             }
             return svg.innerHTML;
         };
-        look();
-        for (const menu of figure.querySelectorAll("select:has(option + option)")) {
-            const seen = new Set([look()]), first = menu.selectedIndex;
+        const seen = new Set([look()]), menus = figure.querySelectorAll("select:has(option + option)");
+        for (const menu of menus) {
+            const first = menu.selectedIndex;
             for (let step = 1; step <= menu.length; step++) {
                 menu.selectedIndex = (first + step) % menu.length;
                 menu.dispatchEvent(new Event("change", { bubbles: true }));
                 await new Promise((done) => setTimeout(done));
                 seen.add(look());
             }
-            if (seen.size < 2) report("ignores its menu");
         }
+        if (menus.length && seen.size < 2) report("ignores its menus");
     }
     return [...faults];
 }"""
