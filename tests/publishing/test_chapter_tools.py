@@ -1,5 +1,6 @@
 import html
 import json
+import threading
 
 import altair as alt
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from refprobe_lib import RefprobeError
+from refprobe_lib import RefprobeError, progress
 from refprobe_lib.corpora.document import Document
 from refprobe_lib.publishing import (
     Chapter,
@@ -230,3 +231,12 @@ def test_a_selector_filters_every_layer_and_keeps_rows_with_no_value():
     assert "out2" not in svg
     with pytest.raises(RefprobeError, match="select='corpus'"):
         charts.selector(dots_for("model", ["a", "b"], corpus=["c", "d"]), "corpus", ["c", "d"])
+
+
+def test_a_progress_bar_shows_during_its_first_long_step(capsys):
+    earlier = set(threading.enumerate())
+    with progress.progress("Working", 1, "steps"):
+        for thread in set(threading.enumerate()) - earlier:
+            if isinstance(thread, threading.Timer):
+                thread.join()
+        assert "Working:   0%" in capsys.readouterr().err

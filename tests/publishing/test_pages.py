@@ -17,7 +17,10 @@ from refprobe_lib.cli import main
 from refprobe_lib.publishing import charts, named, notebooks, prose, results, wide
 from refprobe_lib.running import chapter_page, front_page, report
 from refprobe_lib.running.editions import Edition
+from refprobe_lib.running.outputs import Outputs
 from refprobe_lib.running.rendering import render
+
+pytestmark = pytest.mark.slow
 
 WIDE, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 700}
 NAME = "</script><img src=x onerror=alert(1)> *a* $b$ {{c}} \"d'"
@@ -195,7 +198,7 @@ show(two)"""
         page.get_by_role("link", name="the chapter", exact=True).click()
         assert (
             page.locator("math mfrac").bounding_box()["height"]
-            > page.locator("math msub").bounding_box()["height"]
+            > page.locator("math msub").first.bounding_box()["height"]
         )
         page.evaluate("document.documentElement.dataset.theme = 'dark'")
         card = page.locator(".text_html:has(figure)").evaluate(
@@ -214,9 +217,10 @@ def test_a_broken_link_or_formula_fails_the_build_and_keeps_the_earlier_site(
 ):
     book = start_book(tmp_path, ["tiny"])
     write_notebook(tmp_path / "notebooks/tiny.ipynb", prose="# Tiny\n\n[gone](gone.ipynb) $\\nosuch{x}$")
-    earlier = tmp_path / "out/html/.buildinfo"
-    earlier.parent.mkdir(parents=True)
-    earlier.touch()
+    with Outputs(tmp_path / "out", "book").writing(["html"]) as staged:
+        (staged / "html").mkdir()
+        (staged / "html/index.html").touch()
+    earlier = tmp_path / "out/html/index.html"
     with pytest.raises(RefprobeError, match=r"(?s)notebooks/tiny.ipynb, cell 1:.*gone.*MathML: \\nosuch"):
         render(book, Edition(book, "quick").pages(), tmp_path / "out")
     assert list(earlier.parent.iterdir()) == [earlier]
@@ -318,7 +322,7 @@ def test_charts_answer_to_a_finger_and_keep_the_readers_choices(browser, sampler
 
         for order in (["80.0%", "10.0%", "–", "–"], ["10.0%", "80.0%", "–", "–"]):
             page.get_by_role("button", name="LitBank").click()
-            assert page.locator("td:last-child").all_inner_texts() == order
+            assert page.locator(".sortable td:last-child").all_inner_texts() == order
 
         page.goto("data:text/html,elsewhere")
         page.go_back()
