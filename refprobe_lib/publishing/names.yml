@@ -55,7 +55,7 @@ methods:
   continuation: own continuation
   classifier: classifier
   next_token: next token
-  gender_swapped: earlier pronouns swapped
+  gender_swapped: pronouns swapped
   top_1: top head
   top_5: top 5 heads
   top_10: top 10 heads
