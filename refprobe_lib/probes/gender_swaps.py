@@ -54,8 +54,11 @@ def gender_swaps(corpus: Corpus, window: int = WINDOW) -> pd.DataFrame:
         swapped = list(words)
         for i in feminine:
             swapped[i] = words[i].replace(words[i].strip(), other_gender(document, i))
-        for position, _, _, gold in datapoints(document, window):
-            if position in feminine and any(i in feminine for i in gold):
+        whole = {(m.start, m.chain) for m in document.mentions if m.end - m.start == 1}
+        for position, _, chains, gold in datapoints(document, window):
+            # The "his" of "his wife" is a gold word for "she", but does not refer to her.
+            own = [i for i in gold if i in feminine and any((i, chain) in whole for chain in chains)]
+            if position in feminine and own:
                 seen = slice(max(0, position - window), position)
                 last = next(i for i in reversed(range(position)) if i in feminine)
                 rows.append(

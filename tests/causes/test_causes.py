@@ -55,6 +55,11 @@ def test_cases_are_pronouns_with_a_gendered_antecedent_and_mislead_after_the_oth
     assert set(swaps[swaps.choosing].document) == {"0"}
 
 
+def test_a_possessive_inside_an_antecedent_makes_no_case():
+    document = rp.passage("[[His|a] sister|b] said that [she|b] had lost [her|b] keys.")
+    assert rp.gender_swaps(rp.Corpus("family", [document])).expected.tolist() == [" her"]
+
+
 def test_a_corpus_with_nothing_to_swap_is_refused():
     corpus = rp.Corpus("dutch", [rp.passage("[Zij|a] zei dat [zij|a] kwam.", "d", "nl")])
     with pytest.raises(Unsupported, match="no English he or she"):
