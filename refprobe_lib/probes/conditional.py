@@ -1,4 +1,4 @@
-"""What a probe adds to a floor, even where it loses alone: the conditional measure of Hewitt et al. (2021)."""
+"""What a probe adds to a floor, even where it loses alone: Hewitt et al.'s conditional measure."""
 
 from typing import Any
 
