@@ -236,6 +236,7 @@ De Langhe et al.:
     measure: macro F1, last layer against first
     score: *match
     against: {layer: first}
+    paired: {metric: macro_f1_minus_first_layer}
     above: 0
     must_beat: [constant, bag_of_words]
     percent: false
@@ -287,5 +288,6 @@ De Langhe et al.:
     measure: share linked, of one event under two triggers against two events under one
     score: {task: event_coreference, method: classifier, subset: "coreferent, different triggers", metric: share_linked}
     against: {subset: "not coreferent, same trigger"}
+    paired: {subset: reworded less look-alike, metric: share_linked_gap}
     above: 0
     floor: {method: same_lemma}
