@@ -228,7 +228,7 @@ De Langhe et al.:
     paired: {metric: rmse_minus_pretrained}
     above: -.inf
     below: 0
-    must_beat: [constant]
+    must_beat: [constant, bag_of_words]
   - &trend
     words: Higher layers match prominence better.
     section: event_probes#layer-by-layer
@@ -280,7 +280,7 @@ De Langhe et al.:
     score: {<<: *distance, subset: coreferent, metric: rmse_minus_constant}
     against: {subset: non_coreferent}
     below: 0
-    must_beat: [constant]
+    must_beat: [constant, bag_of_words]
     percent: false
   - words: The classifier does not rest on shared words alone.
     section: event_coreference#is-it-just-shared-words
