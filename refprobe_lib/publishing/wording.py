@@ -34,7 +34,7 @@ def compared(row: Any, percent: bool = True) -> str:
     if pd.isna(value):
         return "not measured against"
     if side := clear(row):
-        ends = span(*sorted([abs(low), abs(high)]), percent)
+        ends = span(low, high, percent) if side > 0 else span(-high, -low, percent)
         return f"{number(abs(value), percent)}{unit} (95% interval {ends}) {'above' if side > 0 else 'below'}"
     size = f"{number(value, percent, '+')}{unit}"
     if low <= high:

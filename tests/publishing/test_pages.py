@@ -134,7 +134,7 @@ def test_a_reader_can_search_for_a_chapter_and_download_it(browser, book, site, 
         link = page.locator("a.btn-download-source-button").evaluate("link => link.href")
     assert faults == []
     with urlopen(link) as download:
-        assert notebooks.same_code(nbformat.read(download, 4), notebooks.read(book.source("entities")))
+        assert notebooks.same_code(nbformat.read(download, 4), notebooks.read(book.published("entities")))
 
 
 def test_every_page_is_small_and_every_chapter_offers_its_notebook(book, site):
@@ -208,7 +208,7 @@ show(two)"""
         assert page.get_by_role("cell", name=NAME).count() == 2
         text = page.locator("article").inner_text()
         assert "This run uses synthetic text" in text
-        assert "This page ran with window: 20; models: GPT-2" in text
+        assert "This page ran with corpus: Built-in (synthetic); models: GPT-2; window: 20." in text
         assert "= 60" not in text, "the defaults are folded away"
 
 
