@@ -87,7 +87,8 @@ def _run(
             run["attention_head"] = torch.from_numpy(distances_of(test.scores(best)))
         else:
             run = _run(key, fold, labelled, total, 2 * kept)
-            chosen = run["weight"].abs().topk(kept).indices
+            # A head that only corrects others may have the largest weight, and be useless alone.
+            chosen = (run["weight"].abs() if kept > 1 else train.head_accuracies()).topk(kept).indices
         weight = fit(train, run["deviation"], chosen)
         return run | {
             "weight": weight,

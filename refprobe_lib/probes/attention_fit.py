@@ -10,7 +10,7 @@ from torch import Tensor
 
 from refprobe_lib.probes.training import standardiser
 
-PENALTY = 10.0  # on the squared weights, against the summed loss, so that it fades as the labels grow
+PENALTY = 30.0  # on the squared weights, against the summed loss, so that it fades as the labels grow
 NUMBERS_AT_ONCE = 2**19  # so that a step reads each feature from memory only once
 SAMPLE = 512  # pronouns, which give the optimiser the shape of the loss
 NEVER = -1e30
