@@ -180,7 +180,8 @@ chapter.finding(f"**{{plain(name)}} scores {{scores.value[0]:.0%}}.** See [the c
 two = pd.concat([scores.assign(corpus="first"), scores.assign(corpus=name, model=name)])
 chapter.headline(charts.dots(two, "model", title=name, select="corpus"))
 show(two)"""
-    prose = "# Tiny\n\nWith $h_t$:\n\n$$\\begin{aligned} a &= \\frac{1}{2} \\\\ b &= \\arg\\max_c 2 \\end{aligned}$$"
+    prose = "# Tiny\n\nWith $h_t$:\n\n"
+    prose += "$$\\begin{aligned} a &= \\frac{1}{2} \\\\ b &= \\arg\\max_c 2 \\end{aligned}$$"
     write_chapter(Path("notebooks/attention.ipynb"), (telling, "remove-input"), prose=prose)
     assert main(["book"]) == 0
     with opened(browser, tmp_path / "_build/quick/html/book/index.html") as page:
