@@ -31,8 +31,10 @@ COMMON: dict[str, Any] = {
     **{"layer": int | str, "other_windows": list[int], "show_text": bool},
 }
 # What a value, or each item of a list, may be. A whole number stands for itself and all above it.
-LIMITS: dict[str, list[Any]] = {
-    **{name: [1] for name in ("window", "other_windows", "seeds", "examples", "max_pairs")},
+LIMITS: dict[str, list[Any] | range] = {
+    **{"window": [1], "seeds": [1], "max_pairs": [1]},
+    # A chapter comes to these only after long work.
+    **{"other_windows": range(1, 2_001), "examples": range(1, 2_000_001)},
     **{"layer": [0, "last"], "layers": [0, "all", "last"]},
     **{"split": list(get_args(Split)), "protocol": ["paper"]},
 }

@@ -12,7 +12,9 @@ from refprobe_lib.errors import RefprobeError
 
 # Where a wheel puts the book's files. In a clone they are one folder up.
 SHIPPED = Path(__file__).parents[2] / "refprobe_book"
-SOURCES = "corp|model|held_out|^text$"  # parameters that name a corpus or a model
+SOURCES = (
+    "corp|model|held_out|^(text|tokenizer|challenges|twins)$"  # parameters that name a corpus or a model
+)
 
 
 def book_around(folder: Path) -> Path | None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from refprobe_lib import cache
+from refprobe_lib.corpora.reading.catalogue import DOWNLOADS
 from refprobe_lib.publishing import notebooks, paths, results
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.running import reads
@@ -58,6 +59,10 @@ def of_reads(job: Job, log: Path) -> dict[str, str]:
             continue
         if edited or key not in found:
             found[key] = "edited" if edited else _digest(job, key)
+    for download in DOWNLOADS.values():  # a download can stand in only for a true copy
+        key = f"data {download.name}"
+        if key in found and "data" in places and download.is_altered(places["data"] / download.name):
+            found[f"altered {download.name}"] = found.pop(key)
     if private:  # their paths stay on this machine
         found["private files"] = cache.key(private)
         cache.record("probes", cache.key(private), lambda: list(private))
@@ -111,6 +116,7 @@ def _digest(job: Job, key: str) -> str:
     place, name = key.split(" ", 1)
     if place == "edition":
         return cache.key(job.edition)[:12]
+    place = "data" if place == "altered" else place
     if (folder := _places(job).get(place)) is None:
         return "missing"
     return _tree(folder / name) if place == "data" else _state(folder / name.lstrip("/"), name.endswith("/"))

@@ -274,6 +274,15 @@ def test_a_part_that_cannot_be_read_is_refused(tmp_path, name, content):
         load_corpus(tmp_path)
 
 
+@pytest.mark.parametrize("word", ["", "_"])
+def test_a_part_with_no_words_is_refused(tmp_path, word):
+    for part, text in {"train": "a", "dev": "b", "test": word}.items():
+        line = f"1\t{text}" + "\t_" * 8
+        (tmp_path / f"{part}.conllu").write_text(f"# newdoc id = {part}\n{line * bool(text)}\n")
+    with pytest.raises(RefprobeError, match=r"test\.conllu holds no words"):
+        load_corpus(tmp_path)
+
+
 def test_corpora_with_one_file_name_stay_apart(tmp_path):
     paths = [tmp_path / folder / "events.tsv" for folder in ("nl", "en", "old/en")]
     for number, path in enumerate(paths):

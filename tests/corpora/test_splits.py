@@ -153,6 +153,13 @@ def test_the_papers_protocol_keeps_five_genres_and_trains_on_test(ontonotes):
     ]
 
 
+def test_a_test_part_with_no_gold_files_is_refused(ontonotes):
+    for file in list(ontonotes.glob("v4/data/*test/**/*gold_conll")):
+        file.unlink()
+    with pytest.raises(RefprobeError, match="The test part has no"):
+        load_corpus(ontonotes)
+
+
 def test_ontonotes_refusals(ontonotes):
     with pytest.raises(RefprobeError, match="is for OntoNotes"):
         load_corpus(ontonotes / "scorer", protocol="paper")

@@ -1,11 +1,16 @@
 """Each control does its job on planted data: it exposes memory, and passes a real signal."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 
 import refprobe_lib as rp
+from refprobe_lib.analysis.controls import best_on_dev
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.models.network import load_network
 from refprobe_lib.models.random_weights import random_weights, untrained
@@ -100,6 +105,21 @@ def test_compression_needs_a_signal():
     # A document is coded only by a probe that has seen the blocks before it, and no more.
     blocks = code.query("seed == 0").groupby("seen").size()
     assert blocks.index.tolist() == [0, *blocks.cumsum()[:-1]]
+
+
+def test_the_online_code_sends_a_group_in_one_block():
+    corpus, states = SIGNAL
+    grouped = [replace(d, group=f"{d.split} {i // 8}") for i, d in enumerate(corpus.documents)]
+    code = online_code(replace(corpus, documents=grouped), states, window=WINDOW, seeds=1)
+    assert code["seen"].nunique() > 2 and code.groupby("group")["seen"].nunique().max() == 1
+
+
+def test_best_on_dev_chooses_by_the_kept_epochs_of_one_fold():
+    def result(*scores):
+        return SimpleNamespace(history=pd.DataFrame({"fold": [0, 0, 1], "seed": 0, "dev": scores}))
+
+    results = {"peaked": result(0.9, 0.1, 0.2), "level": result(0.6, 0.6, 0.6)}
+    assert [best_on_dev(results, fold) for fold in (0, 1)] == ["peaked", "level"]
 
 
 def test_erasing_form_exposes_memory_and_passes_a_signal():

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from refprobe_lib.publishing import notebooks, results
-from refprobe_lib.running import fingerprint, pages, runner
+from refprobe_lib.running import fingerprint, pages, reads, runner
 from refprobe_lib.running.editions import Edition
 from refprobe_lib.running.job import Job
 
@@ -202,3 +202,21 @@ open("made.txt", "w").close(), open("made.txt").read()"""
     assert fingerprint.why_stale(job("b"), executed) is None
     stored["package errors.py"] = "as it was"
     assert "errors.py" in fingerprint.why_stale(job("b"), executed)
+
+
+def test_a_run_on_an_altered_copy_of_a_named_corpus_does_not_pass_for_one_on_the_download(
+    write_notebook, tmp_path, monkeypatch
+):
+    (file := tmp_path / "data/openboek/coref/a.conll").parent.mkdir(parents=True)
+    file.write_text("all that is left")
+    monkeypatch.setenv("REFPROBE_DATA", str(tmp_path / "data"))
+    (log := tmp_path / "log").write_text(json.dumps(["read", str(file), reads.stamp(file)]))
+    job = Job.of(write_notebook(tmp_path / "a.ipynb", "1"), {}, tmp_path)
+    run = notebooks.without_outputs(job.source)
+    run.metadata[results.MARK] = {
+        "values": fingerprint.of_values(job),
+        "read": fingerprint.of_reads(job, log),
+    }
+    assert fingerprint.why_stale(job, run) is None
+    monkeypatch.delenv("REFPROBE_DATA")
+    assert "altered openboek" in fingerprint.why_stale(job, run)

@@ -4,6 +4,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 from refprobe_lib import RefprobeError
+from refprobe_lib.corpora.events.pairs import MOST_PAIRS
+from refprobe_lib.probes.antecedent_cases import WIDEST_WINDOW
 from refprobe_lib.publishing import notebooks, parameters, paths, settings
 from refprobe_lib.running.job import Job
 
@@ -94,6 +96,22 @@ def test_a_value_takes_its_parameters_type_and_keeps_it(name, given, value):
 def test_a_value_of_the_wrong_type_is_refused(name, given):
     with pytest.raises(RefprobeError, match=f"`{name}` cannot be"):
         parameters.check(DECLARED, {name: given})
+
+
+@pytest.mark.parametrize(("name", "most"), [("other_windows", WIDEST_WINDOW), ("examples", MOST_PAIRS)])
+def test_a_limit_that_a_chapter_meets_late_is_refused_at_the_start(name, most):
+    declared = parameters.declared(f"{name}: list[int] = []")
+    assert parameters.check(declared, {name: most}) == {name: [most]}
+    with pytest.raises(RefprobeError, match=f"from 1 to {most:,}"):
+        parameters.check(declared, {name: most + 1})
+
+
+@pytest.mark.parametrize("name", ["corpus", "models", "tokenizer", "challenges", "twins", "held_out", "text"])
+def test_a_folder_at_the_books_root_is_found_by_its_bare_name(tmp_path, name):
+    for folder in ("book", "notebooks", "mine"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "book/editions.yml").touch()
+    assert Path(paths.located({name: "mine"}, tmp_path, tmp_path / "notebooks")[name]) == Path("../mine")
 
 
 def test_paths_are_cut_to_their_last_part_and_model_names_are_not():

@@ -109,6 +109,16 @@ def test_a_refusal_is_one_message_and_leaves_no_report(refprobe):
     assert not list(Path("runs").glob("your_own.*"))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("chapter", ["entities", "controls"])
+def test_three_documents_give_scores_and_no_interval(refprobe, tiny_model, table, chapter):
+    model, corpus = tiny_model(num_hidden_layers=1), write_corpus("three.jsonl", 3)
+    status, said = refprobe("run", chapter, "-p", "model", model, "-p", "corpus", corpus, "-p", "seeds", 1)
+    assert status == 0, said
+    assert {row["low"] for row in table("runs/results.csv")} == {""}
+    assert not re.search(r"\bnan\b", Path(f"runs/{chapter}.ipynb").read_text("utf-8"))
+
+
 @pytest.mark.parametrize(
     ("corpus", "change", "message"),
     [

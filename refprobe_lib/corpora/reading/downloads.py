@@ -41,6 +41,10 @@ class Download:
         except OSError:
             return False
 
+    def is_altered(self, folder: Path) -> bool:
+        """Whether this copy would be used, and give other results than a download."""
+        return self._has_files(folder) and not self.is_intact(folder)
+
     def _has_files(self, folder: Path) -> bool:
         return all(any(folder.glob(pattern)) for pattern in self.patterns)
 

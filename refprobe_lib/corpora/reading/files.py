@@ -53,9 +53,9 @@ def _read_path(path: Path, name: str) -> Corpus:
         others[file] = OtherFile(f"{root / file} is a challenge set. Give it alone.")
         del read[file]
     found = [(file, _placed(document, file)) for file in read for document in read[file]]
-    _refuse_lost_parts(others, read)
     worded = [(file, document) for file, document in found if document.words]
     kept = [(file, document) for file, document in worded if not _is_blanked(document)]
+    _refuse_lost_parts(others, list(read), kept)
     if not kept:
         raise _no_documents(path, len(worded), others)
     documents = _named_apart(kept, root)
@@ -106,16 +106,19 @@ def _placed(document: Document, file: Path) -> Document:
     )
 
 
-def _refuse_lost_parts(others: dict[Path, OtherFile], read: dict[Path, list[Document]]) -> None:
-    """A file that was passed over must not be one that the split needs, as test.tsv beside train.tsv is."""
-    parts = {document.split or part_in_path(file) for file in read for document in read[file]}
+def _refuse_lost_parts(
+    others: dict[Path, OtherFile], read: list[Path], kept: list[tuple[Path, Document]]
+) -> None:
+    """A file that gave nothing must not be one that the split needs, as test.tsv beside train.tsv is."""
+    parts, useful = {document.split for _, document in kept}, {file for file, _ in kept}
     endings = {file.suffix.lower() for file in read}
-    for file, error in others.items():
-        missing = parts != {None} and part_in_path(file) not in {None, *parts}
-        sibling = file.suffix.lower() in endings and part_in_path(Path(file.name))
+    for file in [*others, *(file for file in read if file not in useful)]:
+        missing = any(parts) and part_in_path(file) not in {None, *parts}
+        sibling = file in others and file.suffix.lower() in endings and part_in_path(Path(file.name))
         if missing or sibling:
+            cause = others.get(file, f"{file} holds no words, or only blanked ones. Restore or remove it.")
             raise RefprobeError(
-                f"{error} Its name puts it in the {part_in_path(file)} part, so it cannot be passed over."
+                f"{cause} Its name puts it in the {part_in_path(file)} part, so it cannot be passed over."
             )
 
 

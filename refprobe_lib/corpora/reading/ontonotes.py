@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.corpora.splits import part_in_path
 from refprobe_lib.errors import RefprobeError
 
 # Their footnote 3 drops the conversations, bc and tc.
@@ -34,7 +35,16 @@ def english_gold_files(files: list[Path]) -> list[Path]:
         files = [file for file in files if languages(file) <= {"english"}]
     if any(file.name.endswith("gold_conll") for file in files):
         # The shared task's tree also holds its scorer, whose test files are in the same format.
-        files = [file for file in files if file.name.endswith("gold_conll")]
+        gold = [file for file in files if file.name.endswith("gold_conll")]
+        parts = {None, *map(part_in_path, gold)}
+        if lost := [
+            f for f in files if f.name.endswith(("_conll", "_skel")) and part_in_path(f) not in parts
+        ]:
+            raise RefprobeError(
+                f"The {part_in_path(lost[0])} part has no *_gold_conll file, only such as {lost[0]}. "
+                "Add that part's gold files, or remove the part."
+            )
+        files = gold
     if any("test" in file.parts for file in files):
         # The v12 release repeats there the test documents that the shared task scored.
         files = [file for file in files if "conll-2012-test" not in file.parts]

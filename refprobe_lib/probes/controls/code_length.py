@@ -1,7 +1,7 @@
 """Online code length (Voita and Titov 2020): how many bits the antecedents cost, given the states."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from refprobe_lib.probes.antecedent_task import Task, split_task
 from refprobe_lib.probes.antecedent_trials import Trials
 from refprobe_lib.probes.seeds import choose_seeds
 
-BLOCK_ENDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # as shares of the training documents
+BLOCK_ENDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # as shares of the training groups
 DEV_DOCUMENTS = 8  # choose each probe's epoch. All of dev would cost more than the small blocks themselves.
 
 
@@ -34,11 +34,15 @@ def online_code(
     trials, chosen = Trials(corpus, states, layer), choose_seeds(seeds)
     train, dev, _ = split_task(Task.of(corpus, window), corpus, None)[0]
     random = np.random.default_rng(0)
-    order = random.permutation(np.unique(train.documents)).tolist()
+    groups: dict[str, list[int]] = {}  # a copy must not be coded by a probe that has seen its original
+    for i in np.unique(train.documents).tolist():
+        groups.setdefault(corpus.documents[i].group, []).append(i)
+    members = list(groups.values())
+    order = [members[i] for i in random.permutation(len(members))]
     dev = dev.within(random.permutation(np.unique(dev.documents))[:DEV_DOCUMENTS].tolist())
     tables = []
     for start, end in pairwise([0, *sorted({max(1, round(share * len(order))) for share in BLOCK_ENDS})]):
-        seen, block = train.within(order[:start]), train.within(order[start:end])
+        seen, block = (train.within([*chain(*part)]) for part in (order[:start], order[start:end]))
         uniform = np.log2(block.positions.clip(max=window))
         costs = (
             [_bits(run["on_test"], block) for run in trials.probes(seen, dev, block, chosen)]
