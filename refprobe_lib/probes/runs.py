@@ -28,6 +28,7 @@ def read_runs(
 ) -> list[Run]:
     """Each model's states of `corpus`. Then each other corpus's, from the first model or those it maps to."""
     sources = resolve_models(models)
+    other_corpora = [other_corpora] if isinstance(other_corpora, str) else other_corpora
     corpora = load_corpora([corpus, *other_corpora])
     if len(corpora) <= len(other_corpora):
         raise RefprobeError("One corpus is given twice. Remove it from other_corpora.")

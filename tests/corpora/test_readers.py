@@ -283,6 +283,10 @@ def test_a_part_with_no_words_is_refused(tmp_path, word):
         load_corpus(tmp_path)
 
 
+def test_one_corpus_may_stand_for_a_list():
+    assert [corpus.name for corpus in load_corpora(str(INPUTS / "harbour.conll"))] == ["harbour"]
+
+
 def test_corpora_with_one_file_name_stay_apart(tmp_path):
     paths = [tmp_path / folder / "events.tsv" for folder in ("nl", "en", "old/en")]
     for number, path in enumerate(paths):

@@ -17,6 +17,8 @@ from refprobe_lib.corpora.reading.pronoun_table import table_in, with_pronouns
 from refprobe_lib.corpora.splits import with_overlap_noted, with_splits
 from refprobe_lib.errors import RefprobeError, check_choice
 
+Source = str | os.PathLike[str] | Corpus
+
 
 def load_corpus(
     source: str | os.PathLike[str],
@@ -52,13 +54,13 @@ def load_corpus(
     return with_overlap_noted(with_splits(paper_protocol(corpus) if protocol else corpus))
 
 
-def load_corpora(sources: Iterable[str | os.PathLike[str] | Corpus]) -> list[Corpus]:
+def load_corpora(sources: Source | Iterable[Source]) -> list[Corpus]:
     """Each corpus once, in order, under a name of its own, so that their results stay apart.
 
     nl/events.csv and en/events.csv become "events (nl)" and "events (en)". A loaded corpus keeps its name.
     """
     found: dict[tuple[str, str], tuple[Corpus, Path | None]] = {}
-    for source in sources:
+    for source in [sources] if isinstance(sources, str | os.PathLike | Corpus) else sources:
         corpus = source if isinstance(source, Corpus) else load_corpus(source)
         is_named = isinstance(source, str) and source.strip().lower() in CATALOGUE
         path = None if is_named or isinstance(source, Corpus) else Path(source).resolve()

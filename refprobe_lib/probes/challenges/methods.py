@@ -29,7 +29,7 @@ def by_reader(reader: PronounReader, name: str, items: Sequence[PronounItem]) ->
         positions = np.array([items[row].position for row in rows])
         task = Task(np.arange(len(rows)), positions, np.zeros((len(rows), reader.window), dtype=bool))
         scores = reader.window_scores(Corpus(name, [items[row] for row in rows]), task)
-        for row, weights in zip(rows, scores.double().softmax(1).cpu().numpy(), strict=True):
+        for row, weights in zip(rows, scores.cpu().double().softmax(1).numpy(), strict=True):
             shares[row] = [weights[at].sum() if at else np.nan for at in in_window(items[row], reader.window)]
     return shares
 
