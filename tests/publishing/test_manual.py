@@ -211,7 +211,7 @@ def test_installed_from_git_and_from_a_wheel_it_works_outside_the_clone(tmp_path
         "pip install --upgrade": f"rm -rf {source}\npip install --no-deps --force-reinstall",
     }
     where = "python -c 'import refprobe_lib; print(refprobe_lib.__file__)' > ../where"
-    run(script(steps("installing", changes)[1]) + where, folder)
+    run(script(steps("installing", changes)[1]) + where, folder, PYTHONPATH="")
     assert (folder / "where").read_text().startswith(str(folder / "env"))
     assert "window: int = 60" in (folder / "from-git").read_text()
     assert results.read(folder / "runs/results.csv") != []
