@@ -193,7 +193,9 @@ def probe_text(
     split, chosen, task = split or corpus.default_split, choose_seeds(seeds), Task.of(corpus, window)
     parts = split_task(task, corpus, split)
     features = (
-        None if added is None else hashlib.sha256(added.contiguous().view(torch.uint8).numpy()).hexdigest()
+        None
+        if added is None
+        else hashlib.sha256(added.contiguous().view(torch.uint8).numpy().data).hexdigest()
     )
     settings = cache.key(cache.code_version(__name__), corpus.digest, cues and sorted(cues), features)
 

@@ -35,7 +35,7 @@ LIMITS: dict[str, list[Any] | range] = {
     **{"window": [1], "seeds": [1], "max_pairs": [1]},
     # A chapter comes to these only after long work.
     **{"other_windows": range(1, 2_001), "examples": range(1, 2_000_001)},
-    **{"layer": [0, "last"], "layers": [0, "all", "last"]},
+    **{"layer": [-1, "last"], "layers": [-1, "all", "last"]},
     **{"split": list(get_args(Split)), "protocol": ["paper"]},
 }
 # In the order tried. Any text is a str, so that comes last.

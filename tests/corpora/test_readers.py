@@ -314,6 +314,7 @@ def test_limits(tmp_path, monkeypatch, limit, message):
 def test_a_word_takes_under_150_bytes(tmp_path):
     body = HARBOUR["conllu"].split("\n", 2)[2]
     (tmp_path / "long").write_text(body * 500)
+    load_corpus(tmp_path / "long")  # so that nothing is imported while memory is traced
     tracemalloc.start()
     (document,) = load_corpus(tmp_path / "long").documents
     peak = tracemalloc.get_traced_memory()[1]

@@ -128,7 +128,7 @@ def _train(
             _train_round(model, optimiser, batch.to(device), plan, number)
             if number + 1 in measured:
                 losses = _held_out_losses(model, passages(held_out, plan.passage).to(device), plan)
-                curve.append(pad(losses.double().cpu(), (1, 0), value=(number + 1) * per_round))
+                curve.append(pad(losses.cpu().double(), (1, 0), value=(number + 1) * per_round))
             if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
                 _save(checkpoint, model, optimiser, number + 1, curve)
                 saved = time.monotonic()
