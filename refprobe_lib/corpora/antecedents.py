@@ -53,11 +53,6 @@ def datapoints(document: Document, window: int = WINDOW) -> list[Datapoint]:
     return found
 
 
-def require_datapoints(corpus: Corpus, window: int = WINDOW) -> None:
-    if not any(datapoints(document, window) for document in corpus.documents):
-        raise RefprobeError(why_no_datapoints(corpus, window))
-
-
 def why_no_datapoints(corpus: Corpus, window: int = WINDOW) -> str:
     if not any(document.mentions for document in corpus.documents):
         return (

@@ -10,7 +10,8 @@ import pandas as pd
 
 from refprobe_lib.corpora.document import FOLDS, Corpus, Document, Part
 from refprobe_lib.corpora.events.pairs import MOST_PAIRS, chained_pairs, count_pairs, has_chains, has_links
-from refprobe_lib.corpora.events.texts import CONTEXT, fingerprint
+from refprobe_lib.corpora.events.texts import CONTEXT
+from refprobe_lib.corpora.fingerprints import Seen
 from refprobe_lib.corpora.splits import folds
 from refprobe_lib.errors import RefprobeError, Unsupported
 from refprobe_lib.metrics import CHAIN_METRICS
@@ -104,12 +105,12 @@ def link_events(
     # All that can be refused is, before the first fine-tune.
     parts = list(_parts(corpus, split))
     used = [fine_tuning_documents(part, held_out) for part in parts]
-    seen = {fingerprint(document) for train, dev in used for document in train + dev}
+    seen = Seen.of(document for train, dev in used for document in train + dev)
     tests = [
         [_Test.of(part, split, [d for d in part.documents if d.split == "test"], context)] for part in parts
     ]
     for other in (other for other in others if other.digest != corpus.digest):
-        unseen = [document for document in other.documents if fingerprint(document) not in seen]
+        unseen = [document for document in other.documents if document not in seen]
         tests[0].append(_Test.of(other, "transfer", unseen, context))
     every = [test for own in tests for test in own]
     for name in (corpus.name, *(other.name for other in others if other.digest != corpus.digest)):
@@ -135,7 +136,7 @@ def link_events(
                 score = tuned.score(test.pairs["first_text"], test.pairs["second_text"])
                 found.append(test.outcomes("classifier", score, tuned.threshold, tuned.fine_tuned.name, seed))
     predictions, chains = (pd.concat(tables, ignore_index=True) for tables in zip(*found, strict=True))
-    left = {d.group for d in corpus.documents if len(d.events) > 1 and fingerprint(d) not in seen}
+    left = {d.group for d in corpus.documents if len(d.events) > 1 and d not in seen}
     to_probe = classifiers if len(parts) == 1 and len(left) >= FOLDS else encoder
     return Linking(predictions, chains, classifiers, rules, to_probe, classifiers[0].provenance)
 

@@ -1,6 +1,6 @@
 """The event experiment: five tasks at every layer, before and after fine-tuning."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from refprobe_lib import cache, hardware
-from refprobe_lib.corpora.document import Corpus
+from refprobe_lib.corpora.document import Corpus, Document
 from refprobe_lib.corpora.events.pairs import DISTANCES, MATCHES, WORDING, count_pairs, event_pairs
-from refprobe_lib.corpora.events.texts import CONTEXT, fingerprint
+from refprobe_lib.corpora.events.texts import CONTEXT
+from refprobe_lib.corpora.fingerprints import Seen
 from refprobe_lib.corpora.splits import folds
 from refprobe_lib.errors import RefprobeError, Unsupported
 from refprobe_lib.models.pair_encoder import PairStates, encode_pairs, resolve_encoder
@@ -39,19 +40,19 @@ class PairSample(NamedTuple):
 
 def sample_pairs(
     corpus: Corpus,
-    seen: Collection[str] = (),
+    seen: Container[Document] = (),
     max_pairs: int | None = 2500,
     sample_seed: int = 0,
     split: str | None = None,
     context: int = CONTEXT,
     model: ModelLike | None = None,
 ) -> PairSample:
-    """The pairs to probe, from documents whose fingerprint is not in `seen`.
+    """The pairs to probe, from documents that are not in `seen`.
 
     It makes every refusal that probing would, and with a `model`, that of a pair too long for it.
     """
     paired = [document for document in corpus.documents if len(document.events) > 1]
-    unseen = [document for document in paired if fingerprint(document) not in seen]
+    unseen = [document for document in paired if document not in seen]
     pairs = event_pairs(unseen, max_pairs, sample_seed, context)
     sampled, split = set(pairs["document"]), split or "cross_validated"
     documents = [document for document in unseen if document.id in sampled]
@@ -112,7 +113,7 @@ def probe_event_pairs(
         (pretrained, chosen),
         *((one.fine_tuned, chosen if len(tuned) == 1 else [one.seed]) for one in tuned),
     ]
-    seen = {document for one in tuned for document in one.seen}
+    seen = Seen(each for one in tuned for each in one.seen.fingerprints)
     sample = sample_pairs(corpus, seen, max_pairs, sample_seed, split, context)
     pairs, documents = sample.pairs, {document.id: document for document in corpus.documents}
 

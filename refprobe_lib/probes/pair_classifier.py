@@ -16,7 +16,8 @@ from refprobe_lib import cache, hardware
 from refprobe_lib.corpora.document import Corpus, Document
 from refprobe_lib.corpora.events.examples import training_pairs
 from refprobe_lib.corpora.events.pairs import MOST_PAIRS, chained_pairs, check_count, has_chains, has_links
-from refprobe_lib.corpora.events.texts import CONTEXT, fingerprint
+from refprobe_lib.corpora.events.texts import CONTEXT
+from refprobe_lib.corpora.fingerprints import Seen
 from refprobe_lib.corpora.splits import folds
 from refprobe_lib.errors import RefprobeError, Unsupported, check_choice
 from refprobe_lib.models import pair_training
@@ -37,7 +38,7 @@ class PairClassifier:
     fine_tuned: Model  # which `extract` and `encode_pairs` take too
     head: tuple[Tensor, Tensor]  # weight and bias
     threshold: float  # a pair that scores this or more is taken as coreferent
-    seen: frozenset[str]  # the fingerprints of the documents that set the weights or the threshold
+    seen: Seen  # the documents that set the weights or the threshold
     kinds: dict[str, int]  # how many training pairs were of each kind
     losses: list[float]  # of each batch
     seed: int
@@ -54,7 +55,7 @@ class PairClassifier:
 
     def unseen(self, documents: Sequence[Document]) -> list[Document]:
         """The documents whose text had no part in fine-tuning, in whichever corpus it stood."""
-        return [document for document in documents if fingerprint(document) not in self.seen]
+        return [document for document in documents if document not in self.seen]
 
     def predict(self, documents: Sequence[Document], max_pairs: int | None = None) -> pd.DataFrame:
         """The pairs of the documents that have chains, with a `score` and whether they are `linked`."""
@@ -121,7 +122,7 @@ def fine_tune(
         fine_tuned=transformer_model(f"{pretrained.name}, fine-tuned", revision, load),
         head=(weights["head.weight"], weights["head.bias"]),
         threshold=0.5,
-        seen=frozenset(map(fingerprint, train + dev)),
+        seen=Seen.of(train + dev),
         kinds=pairs["kind"].value_counts().sort_index().to_dict(),
         losses=weights["loss"].tolist(),
         seed=seed,
@@ -166,11 +167,11 @@ def fine_tuning_documents(
     """Those that set the weights, and those that set the threshold."""
     check_chains(corpus)
     [fold] = folds(corpus, "official")
-    reserved = {fingerprint(document) for other in held_out for document in other.documents}
+    reserved = [document for other in held_out for document in other.documents]
     # A copy of a test document in train or dev would make the test no test.
-    reserved |= {fingerprint(corpus.documents[i]) for i in fold.test}
+    apart = Seen.of([*reserved, *(corpus.documents[i] for i in fold.test)])
     parts = [[corpus.documents[i] for i in part] for part in (fold.train, fold.dev)]
-    train, dev = ([d for d in part if has_chains(d) and fingerprint(d) not in reserved] for part in parts)
+    train, dev = ([d for d in part if has_chains(d) and d not in apart] for part in parts)
     if not train:
         raise Unsupported(
             f"Every training document of {corpus.name} that has chains is held out. Hold out fewer corpora: "
@@ -184,11 +185,9 @@ def fine_tuning_documents(
     return train, dev
 
 
-def seen_in_fine_tuning(corpus: Corpus, held_out: Sequence[Corpus] = ()) -> frozenset[str]:
+def seen_in_fine_tuning(corpus: Corpus, held_out: Sequence[Corpus] = ()) -> Seen:
     """What a classifier's `seen` will be, known before it is trained."""
-    return frozenset(
-        fingerprint(document) for part in fine_tuning_documents(corpus, held_out) for document in part
-    )
+    return Seen.of(document for part in fine_tuning_documents(corpus, held_out) for document in part)
 
 
 def _load_fine_tuned(pretrained: Model, weights: dict[str, Tensor], head: Head) -> tuple[Any, Any]:

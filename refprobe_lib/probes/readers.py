@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from refprobe_lib import cache
 from refprobe_lib.corpora.antecedents import datapoints
 from refprobe_lib.corpora.document import Corpus, Document
+from refprobe_lib.corpora.fingerprints import Seen, fingerprint
 from refprobe_lib.corpora.passages import passage
 from refprobe_lib.corpora.pronouns import pronoun_words
 from refprobe_lib.errors import RefprobeError
@@ -27,13 +27,9 @@ from refprobe_lib.probes.antecedent_task import Task, distances_of
 APPLIED = ["document", "position", "pronoun", "candidate", "word", "weight", "predicted", "gold"]
 
 
-def text_digest(document: Document) -> str:
-    return cache.key(" ".join(document.words))[:12]
-
-
 def texts_of(corpus: Corpus, *tasks: Task) -> list[str]:
     """What a probe keeps of the documents that shaped it, so that it is never scored on them."""
-    return [text_digest(corpus.documents[i]) for task in tasks for i in np.unique(task.documents)]
+    return [fingerprint(corpus.documents[i]) for task in tasks for i in np.unique(task.documents)]
 
 
 class PronounReader(ABC):
@@ -100,8 +96,8 @@ class PronounReader(ABC):
             raise RefprobeError(
                 "evaluate takes a corpus. Give it rp.load_corpus(...), or use apply on a text."
             )
-        seen = set(self.seen)
-        known = {document.group for document in corpus.documents if text_digest(document) in seen}
+        seen = Seen(self.seen)
+        known = {document.group for document in corpus.documents if document in seen}
         if not (unseen := [document for document in corpus.documents if document.group not in known]):
             raise RefprobeError(
                 f"This probe was trained on every document of {corpus.name}. Give other ones."

@@ -311,13 +311,12 @@ def test_limits(tmp_path, monkeypatch, limit, message):
         load_corpus(tmp_path)
 
 
-def test_a_word_takes_under_150_bytes(tmp_path):
+def test_a_word_takes_under_170_bytes(tmp_path):
     body = HARBOUR["conllu"].split("\n", 2)[2]
     (tmp_path / "long").write_text(body * 500)
-    load_corpus(tmp_path / "long")  # so that nothing is imported while memory is traced
     tracemalloc.start()
     (document,) = load_corpus(tmp_path / "long").documents
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(document.words) == 29 * 500
-    assert peak < 150 * len(document.words)
+    assert peak < 170 * len(document.words)

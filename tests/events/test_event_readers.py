@@ -12,7 +12,8 @@ import refprobe_lib as rp
 from refprobe_lib.corpora.document import Event
 from refprobe_lib.corpora.events.examples import training_pairs
 from refprobe_lib.corpora.events.pairs import event_pairs
-from refprobe_lib.corpora.events.texts import event_text, fingerprint
+from refprobe_lib.corpora.events.texts import event_text
+from refprobe_lib.corpora.fingerprints import Seen
 from refprobe_lib.corpora.reading import meantime, sentivent
 from refprobe_lib.corpora.reading.catalogue import CATALOGUE
 
@@ -243,7 +244,7 @@ def test_realis_in_meantime(name, counts):
 
 
 def test_eventstoryline_is_known_inside_ecbplus():
-    stories = set(map(fingerprint, real("eventstoryline").documents))
-    rest = [d for d in real("ecbplus").documents if d.split == "train" and fingerprint(d) not in stories]
+    stories = Seen.of(real("eventstoryline").documents)
+    rest = [d for d in real("ecbplus").documents if d.split == "train" and d not in stories]
     pairs = event_pairs(rest)
     assert (len(pairs), pairs.coreferent.sum()) == (9771, 450)

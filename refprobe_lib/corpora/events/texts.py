@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 
-from refprobe_lib import cache
 from refprobe_lib.corpora.document import Document, Event
 from refprobe_lib.corpora.events.spans import words_of
 from refprobe_lib.corpora.passages import passage
@@ -40,8 +39,3 @@ def marked_event(sentence: str, context: int = CONTEXT) -> str:
         raise RefprobeError(f"Mark one trigger in {sentence!r}, as in 'A storm [sank|1] two trawlers'.")
     [marked] = document.mentions
     return event_text(document, Event(marked.start, marked.end, sentence=0), context)
-
-
-def fingerprint(document: Document) -> str:
-    """The same for the same text in any corpus, whatever its id, its letter case or its cuts into words."""
-    return cache.key("".join("".join(document.words).split()).casefold())
