@@ -14,7 +14,7 @@ published:
   antecedents: &pronouns
     corpus: ontogum
     models: [openai-community/gpt2, google-bert/bert-base-cased, HuggingFaceTB/SmolLM2-135M]
-    other_corpora: {litbank: [openai-community/gpt2]}
+    other_corpora: [litbank]
     seeds: 3
   agreement: *pronouns
   distractors: *pronouns
@@ -24,23 +24,22 @@ published:
     split: cross_validated
   controls:
     corpus: ontogum
-    models: [openai-community/gpt2, google-bert/bert-base-cased, HuggingFaceTB/SmolLM2-135M]
-    seeds: 3
+    models: [openai-community/gpt2]
+    layers: [2, 4, 6, 8, 10, 12]
   attention:
     corpus: ontogum
-    models: [openai-community/gpt2, google-bert/bert-base-uncased]
-    other_corpora: [litbank]
-    foreign_corpus: openboek
+    models: [openai-community/gpt2]
     split: cross_validated
-    layers: all
+    layers: [2, 4, 6, 8, 10, 12]
   interventions:
     corpus: ontogum
     model: openai-community/gpt2
+    concepts: [gender, number, person, form, position]
     seeds: 3
   causes:
     corpus: ontogum
     other_corpora: [litbank]
-    models: [openai-community/gpt2, HuggingFaceTB/SmolLM2-135M]
+    models: [openai-community/gpt2]
     twins: winobias
     window: 60
     choosing: 24
@@ -83,10 +82,9 @@ published:
     seeds: 3
   challenges:
     corpus: ontogum
-    challenges: [gap, winobias, winogender, blimp]
-    models: [openai-community/gpt2, google-bert/bert-base-uncased]
-    documents: 64
-    samples: {gap: 200, blimp: 1800}
+    challenges: [winobias, winogender, blimp]
+    models: [openai-community/gpt2]
+    samples: {winobias: 1600, blimp: 1800}
   leaderboard:
     corpus: ontogum
     challenges: [gap, blimp]
