@@ -50,9 +50,8 @@ def estimate(*systems: tuple[Measure, Rows]) -> Estimate:
     one_seed = any(rows.seeds.nunique() == 1 for _, rows in systems)
     if len(names) < FEWEST_GROUPS or (one_seed and len(systems) > 1):
         margin = np.nan
-    low, high = np.clip(
-        [value - margin, value + margin], *(systems[0][0].bounds if len(systems) == 1 else (None, None))
-    )
+    least, most = zip(*(measure.bounds for measure, _ in systems), strict=True)
+    low, high = np.clip([value - margin, value + margin], least[0] - sum(most[1:]), most[0] - sum(least[1:]))
     spread = np.sqrt(sum(scores.var(ddof=1) for scores in whole if len(scores) > 1))
     n = round(len(systems[0][1].groups) / len(whole[0]))
     return Estimate(float(value), float(low), float(high), n, float(spread))

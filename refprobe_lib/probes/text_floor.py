@@ -34,6 +34,7 @@ from refprobe_lib.progress import progress
 
 SCHEDULE = Schedule(learning_rate=2e-3, epochs=30, patience=3)
 BATCH = 64
+FEWEST_STEPS = 48  # in an epoch. With fewer, a small corpus's floor would stop before it had begun to learn.
 WIDTH = 48
 COMMON = 0.2  # a value must be in this share of the training documents, or the floor learns them by heart
 PAIR_VALUES = 64
@@ -126,9 +127,10 @@ def _train(known: dict[str, np.ndarray], train: Cues, dev: Cues, test: Cues, see
         deviation = standardiser(some.flatten(0, 1) for some in train.added.split(BATCH))[1]
         weights["deviation"] = nn.Parameter(deviation, requires_grad=False)
     gold = torch.from_numpy(train.task.gold)
+    size = int(np.clip(len(gold) // FEWEST_STEPS, 1, BATCH))
     history = fit(
         weights,
-        lambda random: in_batches(random.permutation(len(gold)), BATCH),
+        lambda random: in_batches(random.permutation(len(gold)), size),
         lambda chosen: any_gold_loss(_scores(weights, train, chosen), gold[chosen]),
         lambda: dev.task.accuracy(_all_scores(weights, dev)),
         SCHEDULE,

@@ -120,3 +120,9 @@ def test_copies_never_lend_noise_a_score():
         ).outcomes.correct.mean()
         < 0.2
     )
+
+
+def test_no_seed_of_the_floor_stops_before_it_has_learnt_on_a_small_corpus():
+    few = rp.sample(rp.load_corpus("builtin"), train=12, dev=4)
+    accuracies = rp.probe_text(few, split="official", seeds=4).outcomes.groupby("seed").correct.mean()
+    assert accuracies.min() > 0.65
