@@ -32,7 +32,7 @@ from refprobe_lib.probes.text_features import Text
 from refprobe_lib.probes.training import Schedule, fit, in_batches, seeded, standardiser
 from refprobe_lib.progress import progress
 
-SCHEDULE = Schedule(learning_rate=2e-3, epochs=30, patience=3)
+SCHEDULE = Schedule(learning_rate=4e-3, epochs=30, patience=4)
 BATCH = 64
 FEWEST_STEPS = 48  # in an epoch. With fewer, a small corpus's floor would stop before it had begun to learn.
 WIDTH = 48

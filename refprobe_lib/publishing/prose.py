@@ -51,6 +51,10 @@ def wide(
     """A table for `show`, with one score in each cell. Rows and columns keep the order of `scores`."""
     down, across = ([keys] if isinstance(keys, str) else list(keys) for keys in (rows, columns))
     scores = scores[scores["value"].notna()]
+    if {"role", "corpus"} <= set(scores):  # a blank would read as the corpus of the row above
+        scores = scores.assign(
+            corpus=scores["corpus"].mask((scores["role"] == "paper") & scores["corpus"].isna(), "The paper's")
+        )
     labels = scores[down + across].convert_dtypes().astype(object).fillna("")
     if labels.duplicated().any():
         cell = labels[labels.duplicated()].iloc[0].to_dict()
