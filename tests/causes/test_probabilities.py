@@ -1,7 +1,5 @@
 import copy
-import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,7 +126,6 @@ def test_bad_input_is_refused_by_name(tiny_pair, contexts, candidates, options, 
 
 @pytest.mark.skipif("REFPROBE_DATA" not in os.environ, reason="needs the real corpora")
 def test_gpt2_has_the_score_that_lm_eval_gives_it_on_blimp():
-    path = Path(os.environ["REFPROBE_DATA"], "blimp/data/anaphor_gender_agreement.jsonl")
-    pairs = [[row["sentence_good"], row["sentence_bad"]] for row in map(json.loads, path.open())]
-    good, bad = rp.log_probabilities("openai-community/gpt2", [""] * len(pairs), pairs).T
-    assert (good > bad).sum() == 997
+    pairs = [item for item in rp.load_corpus("blimp").documents if item.kind == "anaphor_gender_agreement"]
+    outcomes = rp.score_challenge(rp.Corpus("blimp", pairs), ["openai-community/gpt2"]).outcomes
+    assert outcomes.query("method == 'probability'").correct.sum() == 997

@@ -113,7 +113,7 @@ def test_a_candidate_takes_the_pronouns_case_and_capital(tmp_path):
 )
 def test_a_pairs_parts_make_up_its_sentences(bad):
     [(before, fillers, after)] = choices_of([sentence_pair("pair", "Al saw himself.", bad)])
-    assert [before + filler + after for filler in fillers] == [" Al saw himself.", f" {bad}"] and all(fillers)
+    assert [before + filler + after for filler in fillers] == ["Al saw himself.", bad] and all(fillers)
 
 
 def test_samples_nest_and_keep_groups_and_kinds():

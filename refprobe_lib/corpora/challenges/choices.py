@@ -35,8 +35,7 @@ def choices_of(items: Sequence[Item]) -> list[Choice]:
 
     def choice(item: Item) -> Choice:
         if isinstance(item, SentencePair):
-            # lm-eval puts a space before each sentence. Without it, a set can score some points apart.
-            return _difference(f" {item.text}", f" {item.bad}")
+            return _difference(item.text, item.bad)
         assert isinstance(item, PronounItem)
         before, form, after = _around(item)
         owns = owning.get((before, after), _seems_to_own(after)) if form == "her" else form in POSSESSIVES

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from refprobe_lib.corpora.challenges.choices import choices_of
-from refprobe_lib.corpora.challenges.items import Item, PronounItem
+from refprobe_lib.corpora.challenges.items import Item, PronounItem, SentencePair
 from refprobe_lib.corpora.document import Corpus
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.network import load_network
@@ -75,6 +75,9 @@ def by_probability(model: Model, items: Sequence[Item]) -> np.ndarray:
     contexts = [choice.before for choice in choices]
     if traits(model).causal:
         endings = [[filler + choice.after for filler in choice.fillers] for choice in choices]
+        for row, item in enumerate(items):
+            if isinstance(item, SentencePair):  # whole, after the start token, as in lm-eval
+                contexts[row], endings[row] = "", [item.text, item.bad]
         return softmax(log_probabilities(model, contexts, endings), axis=1)
     fillers, after = [choice.fillers for choice in choices], [choice.after for choice in choices]
     return softmax(log_probabilities(model, contexts, fillers, after=after), axis=1)
