@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-cased"
+CROSS_VALIDATED = {"corpus": "ontogum", "split": "cross_validated"}
 
 
 @pytest.fixture(scope="module")
@@ -20,32 +20,26 @@ def rows(book):
 
 
 def test_each_figure_is_the_published_one(book, rows):
-    def best_layer(model):
-        layer = rows("controls", model=model, metric="gain_over_best_floor").layer.item()
-        return rows("controls", model=model, layer=layer, method="probe")
-
-    pair = {"corpus": "litbank", "method": "probe"}
+    five_heads = {"corpus": "ontogum", "method": "top_5", "metric": "share"}
     in_order = [
-        best_layer(GPT2),
-        rows("controls", method="word_and_distance"),
-        best_layer(BERT),
-        rows("distractors", corpus="ontogum", model=GPT2, subset="no distractor"),
-        rows("distractors", corpus="ontogum", model=GPT2, subset="same pronoun"),
-        rows("architectures", **pair, metric="accuracy_over_lstm"),
-        rows("architectures", **pair, model="Transformer-XL", metric="accuracy_over_random_weights"),
-        rows("event_coreference", corpus="ecbplus", method="classifier", metric="f1"),
-        rows("event_coreference", corpus="ecbplus", method="same_trigger", metric="f1"),
+        rows("attention", **CROSS_VALIDATED, method="probe"),
+        rows("attention", **CROSS_VALIDATED, method="text_features"),
+        rows("attention", **CROSS_VALIDATED, method="attention_probe"),
+        rows("attention", **CROSS_VALIDATED, method="attention_probe", subset="look-alike"),
+        rows("attention", **CROSS_VALIDATED, method="text_features", subset="look-alike"),
+        rows("causes", **five_heads, subset="plain"),
+        rows("causes", **five_heads, subset="misleading"),
+        rows("challenges", corpus="winogender", method="probability"),
+        rows("challenges", corpus="winobias", method="probability"),
+        rows("challenges", corpus="winobias", method="nearer_candidate"),
     ]
     findings = (book.root / "README.md").read_text("utf-8").split("## Findings")[1].split("\n## ")[0]
     assert re.findall(r"\d+\.\d+", findings) == [f"{100 * row.value.item():.1f}" for row in in_order]
 
 
 def test_each_claim_in_words_still_holds(rows):
-    for model in (GPT2, BERT):
-        gain = {"model": model, "metric": "gain_over_best_floor"}
-        assert rows("controls", **gain, subset="third person").low.item() > 0
-        assert rows("controls", **gain, subset="first and second person").low.item() <= 0
-    changes = rows("event_probes", layer=12, metric="macro_f1_minus_pretrained")
-    assert set(changes.task[changes.high < 0]) == {"prominence_match", "sentiment_match"}
-    realis = changes[changes.task == "realis_match"]
-    assert len(realis) > 0 and (realis.low <= 0).all()
+    assert rows("controls", **CROSS_VALIDATED, method="probe", metric="gain_over_best_floor").low.item() <= 0
+    assert rows("attention", **CROSS_VALIDATED, metric="gain_over_the_floor").low.item() > 0
+    assert rows("challenges", corpus="winobias", method="attention_probe").high.item() < 0.5
+    winogender = rows("challenges", corpus="winogender").set_index("method")
+    assert winogender.low["probability"] > winogender.high.drop("probability").max()
