@@ -1,8 +1,13 @@
-"""Pronouns' attention on disk: a file for each document, so that any part of a corpus finds its own."""
+"""Pronouns' attention on disk: a file for each document, so that any part of a corpus finds its own.
+
+Short documents are read and kept in runs. What shares a batch changes a result's last bits, so only what
+shares a file may share a batch.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from functools import partial
+from itertools import groupby, islice
 
 import numpy as np
 import torch
@@ -18,6 +23,7 @@ from refprobe_lib.models.resolve import ModelLike, resolve_model
 from refprobe_lib.progress import progress
 
 STORED = torch.bfloat16  # which keeps even the smallest weight to within 0.4%
+READ_ALONE = 100  # words. A shorter document is too little work for a batch of its own.
 
 
 class Heads:
@@ -44,33 +50,33 @@ class Heads:
 
     def read(self, questions: Sequence[Question], label: str) -> Iterator[Tensor]:
         """For each question, the attention [pronouns, words, heads] from each pronoun to each word."""
-        paths, label = [self._path(question) for question in questions], f"{self.model.name} on {label}"
-        lacking = sum(q.words.size for q, path in zip(questions, paths, strict=True) if not path.exists())
-        cache.require_space(lacking * len(self) * STORED.itemsize, f"The attention of {label}")
-        documents, start = [question.document for question in questions], 0
-        with progress(f"Attention of {label}", sum(len(d.words) for d in documents), "words") as bar:
-            for run in shards.group(documents):
-                found = {i: cache.read_tensors(paths[i]) for i in range(start, start + len(run))}
-                missing = [i for i, tensors in found.items() if tensors is None]
-                answers = dict(zip(missing, self._compute([questions[i] for i in missing]), strict=True))
-                for i, answer in answers.items():
-                    cache.write_tensors(paths[i], {"attention": answer})
-                yield from (tensors["attention"] if tensors else answers[i] for i, tensors in found.items())
-                start += len(run)
-                bar.update(sum(len(document.words) for document in run))
+        runs, label = [(self._key(run), run) for run in _runs(questions)], f"{self.model.name} on {label}"
+        lacking = [run for key, run in runs if not (cache.folder("states") / f"{key}.safetensors").exists()]
+        values = sum(question.words.size for run in lacking for question in run) * len(self)
+        cache.require_space(values * STORED.itemsize, f"The attention of {label}")
+        with progress(f"Attention of {label}", sum(len(q.document.words) for q in questions), "words") as bar:
+            for key, run in runs:
+                found = cache.tensors("states", key, partial(self._compute, run))
+                yield from (found[str(index)] for index in range(len(run)))
+                bar.update(sum(len(question.document.words) for question in run))
 
     def _network(self) -> Network:
         return loaded.network(self.model, dtype=hardware.DTYPES[self.precision], device=self.device)
 
-    def _compute(self, questions: list[Question]) -> list[Tensor]:
-        answers = read_attention(self._network(), questions, len(self._counts)) if questions else []
+    def _compute(self, run: list[Question]) -> dict[str, Tensor]:
+        answers = read_attention(self._network(), run, len(self._counts))
         if not all(answer.sum().isfinite() for answer in answers):
             raise RefprobeError(f"{self.model.name} gave attention that is not finite. Check its weights.")
-        return [answer.to(STORED) for answer in answers]
+        return {str(index): answer.to(STORED) for index, answer in enumerate(answers)}
 
-    def _path(self, question: Question) -> Path:
-        text = question.document.words_as_written, question.document.space_after
-        asked = hashlib.sha256(np.column_stack([question.pronouns, question.words]).tobytes()).hexdigest()
-        return (
-            cache.folder("states") / f"{cache.key(self.key, text, question.words.shape, asked)}.safetensors"
-        )
+    def _key(self, run: list[Question]) -> str:
+        asked = hashlib.sha256(b"".join(np.column_stack([q.pronouns, q.words]).tobytes() for q in run))
+        texts = [(q.document.words_as_written, q.document.space_after, q.words.shape) for q in run]
+        return cache.key(self.key, texts, asked.hexdigest())
+
+
+def _runs(questions: Sequence[Question]) -> Iterator[list[Question]]:
+    waiting = iter(questions)
+    for alone, alike in groupby((q.document for q in questions), lambda d: len(d.words) >= READ_ALONE):
+        for documents in ([document] for document in alike) if alone else shards.group(alike):
+            yield list(islice(waiting, len(documents)))

@@ -2,7 +2,7 @@
 
 When a chapter's last cell has run, its rows are compared with the stored ones. On the same arithmetic all
 must agree to six digits. Other arithmetic sends training down another path, at worst as other seeds do, so
-there a trained score may move by `tolerance`. So may, anywhere, one that reads attention.
+there a trained score may move by `tolerance`.
 """
 
 import math
@@ -31,8 +31,7 @@ def differences(stored: Sequence[Row], fresh: Sequence[Row], exactly: bool) -> l
     for key in old | new:
         was, now = old.get(key), new.get(key)
         row = was or new[key]
-        repeats = exactly and not _reads_attention(row)
-        strict = repeats or _is_exact(row)
+        strict = exactly or _is_exact(row)
         settled = strict or shared[_datapoints(row)] > 1
         if not settled and row["n"] is not None and row["n"] < FEW:
             continue
@@ -41,7 +40,7 @@ def differences(stored: Sequence[Row], fresh: Sequence[Row], exactly: bool) -> l
         elif now["n"] != was["n"] and settled:
             fault = f"n was {was['n']} and is {now['n']}"
         elif strict:
-            moved = (c for c in ("value", "low", "high") if repeats or c == "value")
+            moved = (c for c in ("value", "low", "high") if exactly or c == "value")
             fault = "; ".join(filter(None, (_moved(was, now, column, ROUNDING) for column in moved)))
         else:
             allowed = tolerance(was, max(spreads[_kind(was)] / math.sqrt(was["n"] or 1), now["spread"] or 0))
@@ -62,11 +61,6 @@ def tolerance(row: Mapping[str, Any], spread: float) -> float:
     width = 2 * scale / math.sqrt(n) if low is None or high is None else high - low
     spread = max(spread, row["spread"] or 0)
     return (3 * spread + width / 4 if spread else 0.01 * scale + 0.75 * width) + 2 * scale / n
-
-
-def _reads_attention(row: Row) -> bool:
-    """Attention is cached by document, and its last bits depend on the batch that first held that one."""
-    return "attention" in (row["method"] or "")
 
 
 def _is_exact(row: Row) -> bool:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
 import refprobe_lib as rp
+from refprobe_lib import cache
 from refprobe_lib.models import attention_extraction
 from refprobe_lib.models.attention_extraction import Heads
 from refprobe_lib.models.attention_reading import Question, stretches
@@ -91,14 +92,27 @@ def test_each_pronoun_is_read_once_with_as_much_of_its_window_as_fits(places, ba
 
 
 def test_a_document_is_read_once_and_a_damaged_file_again(tiny_bert, monkeypatch):
-    heads, questions = Heads(tiny_bert), [question(WORDS[:n], [2], [0, 1]) for n in (4, 7)]
+    heads, questions = Heads(tiny_bert), [question(WORDS * n, [2], [0, 1]) for n in (10, 11)]
     first, read, asked = list(heads.read(questions, "text")), attention_extraction.read_attention, []
     monkeypatch.setattr(attention_extraction, "read_attention", lambda *a: asked.append(a[1]) or read(*a))
     assert torch.equal(next(heads.read(questions[1:], "text")), first[1])
     assert not asked
-    heads._path(questions[0]).write_bytes(b"damaged")
+    (cache.folder("states") / f"{heads._key(questions[:1])}.safetensors").write_bytes(b"damaged")
     torch.testing.assert_close(list(heads.read(questions, "text")), first)
     assert [len(some) for some in asked] == [1]
+
+
+def test_attention_does_not_depend_on_what_was_read_before(tiny_bert, monkeypatch, tmp_path):
+    # Real arithmetic shows a document's batch only in rare last bits, so here it shows in every value.
+    read = attention_extraction.read_attention
+    monkeypatch.setattr(attention_extraction, "read_attention", lambda *a: [x + len(a[1]) for x in read(*a)])
+    texts = WORDS[:4], WORDS[:7], WORDS * 10, WORDS * 11, WORDS[:9]
+    questions, found = [question(words, [2], [0, 1]) for words in texts], []
+    for number, earlier in enumerate([[], questions[1:3]]):
+        monkeypatch.setenv("REFPROBE_CACHE", str(tmp_path / str(number)))
+        list(Heads(tiny_bert).read(earlier, "text"))
+        found.append(torch.cat(list(Heads(tiny_bert).read(questions, "text"))))
+    assert torch.equal(*found)
 
 
 def test_a_model_with_no_attention_is_named(tiny_model):

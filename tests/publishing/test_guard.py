@@ -44,12 +44,6 @@ def test_on_other_arithmetic_noise_passes_and_a_fault_does_not(stored, change, p
     assert guard.differences(was, now, exactly=True)
 
 
-def test_a_score_that_reads_attention_may_move_on_the_same_arithmetic_but_not_far():
-    row = ROW | {"method": "text_features_and_attention"}
-    assert guard.differences([row], [row | {"value": 0.753, "low": 0.712}], exactly=True) == []
-    assert guard.differences([row], [row | {"value": 0.70}], exactly=True)
-
-
 def test_dev_may_choose_another_of_the_layers_that_were_scored():
     layers = [ROW | {"layer": layer} for layer in (1, 2)]
     was, now = ([*layers, row | {"subset": "chosen"}] for row in layers)
