@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from refprobe_lib import Mention, RefprobeError, load_corpora, load_corpus
+from refprobe_lib import Mention, RefprobeError, load_corpora, load_corpus, passage
+from refprobe_lib.corpora import formats
 from refprobe_lib.corpora.antecedents import datapoints
 from refprobe_lib.corpora.reading import files
 from refprobe_lib.corpora.summary import summarise
@@ -157,6 +158,20 @@ def test_passages_are_read_a_line_each(load):
     first, second = load(text).documents
     assert (first.id, chains(first)) == ("sample-2", [[(0, 1), (2, 3)]])
     assert (second.words, chains(second)) == (["Its", "crew", "swam", "."], [[(0, 1)], [(0, 2)]])
+
+
+def test_marked_notes_beside_another_format_are_not_read(tmp_path):
+    (tmp_path / "notes.txt").write_text("See [page|3], and [the rest\n")
+    (tmp_path / "harbour.conllu").write_text(HARBOUR["conllu"])
+    corpus = load_corpus(tmp_path)
+    assert corpus.digest == load_corpus(tmp_path / "harbour.conllu").digest
+    assert "notes.txt" in " ".join(corpus.notes)
+
+
+def test_a_users_reader_goes_before_that_of_passages(load, monkeypatch):
+    own = formats.Format("own", (), lambda path, head: True, lambda path: [passage("Mine.")])
+    monkeypatch.setattr(formats, "FORMATS", [*formats.FORMATS, own])
+    assert load("[Mira|a] lost [her|a] hat.").documents[0].words == ["Mine", "."]
 
 
 def test_the_header_says_which_field_is_the_chain(load):

@@ -24,12 +24,15 @@ FORMATS = [
     Format("CAT XML", (), cat.recognises, cat.read_cat),
     Format("challenge set (CSV, TSV or xlsx)", (), table.recognises, table.read),
     Format("event table (CSV, TSV or xlsx)", (), event_table.LAYOUT.recognises, event_table.read),
-    Format("passages in the [words|chain] notation (.txt)", (), passage_lines.recognises, passage_lines.read),
 ]
+# Any text may hold such a mark, so this one is tried after all others, a user's own among them.
+PASSAGES = Format(
+    "passages in the [words|chain] notation (.txt)", (), passage_lines.recognises, passage_lines.read
+)
 _HEAD = 1 << 16
 
 
 def format_of(path: Path) -> Format | None:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         head = file.read(_HEAD)
-    return next((each for each in FORMATS if each.recognises(path, head)), None)
+    return next((each for each in (*FORMATS, PASSAGES) if each.recognises(path, head)), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from refprobe_lib.corpora.challenges.items import Item
 from refprobe_lib.corpora.document import Corpus, Document, with_copies_grouped
-from refprobe_lib.corpora.formats import FORMATS, Format, format_of
+from refprobe_lib.corpora.formats import FORMATS, PASSAGES, Format, format_of
 from refprobe_lib.corpora.lines import OtherFile
 from refprobe_lib.corpora.reading import ontonotes, pronoun_table
 from refprobe_lib.corpora.splits import part_in_path
@@ -35,18 +35,10 @@ def _read_path(path: Path, name: str) -> Corpus:
     root = path if in_folder else path.parent
     files = _corpus_files(path) if in_folder else [Path(path.name)]
     _check_size(path, [root / file for file in files])
-    read: dict[Path, list[Document]] = {}
-    others: dict[Path, OtherFile] = {}
-    with progress(f"Reading {name}", len(files), "files") as bar:
-        for file in files:
-            try:
-                read[file] = list(_format(root / file).read(root / file))
-            except OtherFile as error:
-                if not in_folder:
-                    raise
-                others[file] = error
-            bar.update()
-    sets = [file for file in read if any(isinstance(document, Item) for document in read[file][:1])]
+    read, others = _read_files(root, files, name)
+    if others and not in_folder:
+        raise others[files[0]]
+    sets = [file for file in read if _is_challenge_set(read[file])]
     if sets and len(sets) == len(read):
         return Corpus(name, [replace(item, id=f"{file}, {item.id}") for file in sets for item in read[file]])
     for file in sets:
@@ -69,6 +61,34 @@ def _read_path(path: Path, name: str) -> Corpus:
         ),
     }
     return Corpus(name, documents, notes=tuple(f"{what}: {n}." for what, n in counts.items() if n))
+
+
+def _read_files(
+    root: Path, files: list[Path], name: str
+) -> tuple[dict[Path, list[Document]], dict[Path, OtherFile]]:
+    """The documents of each file that was read, and why each other file was not."""
+    read: dict[Path, list[Document]] = {}
+    others: dict[Path, OtherFile] = {}
+    marked = []
+    with progress(f"Reading {name}", len(files), "files") as bar:
+        for file in files:
+            try:
+                if (format := _format(root / file)) is PASSAGES:
+                    marked.append(file)
+                else:
+                    read[file] = list(format.read(root / file))
+            except OtherFile as error:
+                others[file] = error
+            bar.update()
+    # Beside a corpus in another format, a text with a [mark|1] is somebody's notes.
+    if all(map(_is_challenge_set, read.values())):
+        return read | {file: list(PASSAGES.read(root / file)) for file in marked}, others
+    why = "has passages, and other files have another format. Give it a folder of its own."
+    return read, others | {file: OtherFile(f"{root / file} {why}") for file in marked}
+
+
+def _is_challenge_set(documents: list[Document]) -> bool:
+    return any(isinstance(document, Item) for document in documents[:1])
 
 
 def _corpus_files(folder: Path) -> list[Path]:
@@ -169,7 +189,8 @@ def _is_blanked(document: Document) -> bool:
 
 
 def _known_formats() -> str:
-    return f"The formats are {', '.join(each.name for each in FORMATS)}. Text is uncompressed UTF-8."
+    names = ", ".join(each.name for each in (*FORMATS, PASSAGES))
+    return f"The formats are {names}. Text is uncompressed UTF-8."
 
 
 def _no_documents(path: Path, blanked: int, others: dict[Path, OtherFile]) -> RefprobeError:
