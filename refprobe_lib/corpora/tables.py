@@ -85,7 +85,8 @@ class Layout:
         return OtherFile(f"{path}: {self.name} needs a header row with the {wanted}.")
 
     def _is_header(self, cells: Iterable[str]) -> bool:
-        return set(self.required) <= {_tidy(cell).casefold() for cell in cells}
+        # The mark that opens UTF-16 must not hide the header, or the encoding would never be blamed.
+        return set(self.required) <= {_tidy(cell).lstrip("\ufffd").casefold() for cell in cells}
 
     def _separator(self, lines: list[str]) -> str | None:
         for line in lines[:HEADER_LINES]:

@@ -9,7 +9,7 @@ from typing import Any
 # Names load on first use, so that the command line starts without Altair or IPython.
 _MODULES = {
     "chapter": ["Chapter"],
-    "names": ["name", "named", "sight"],
+    "names": ["name", "named", "picked", "sight"],
     "prose": ["optional", "plain", "say", "show", "wide"],
     "wording": ["clear", "compared", "estimate"],
 }

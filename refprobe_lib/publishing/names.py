@@ -41,6 +41,13 @@ def named(scores: pd.DataFrame) -> pd.DataFrame:
     return scores
 
 
+def picked(choice: Any, markdown: bool = True) -> str:
+    """What an `rp.Choice` took. Where its folds differ, its score is no single layer's or floor's."""
+    return "each fold's own choice, most often " * (len(set(choice.choices)) > 1) + name(
+        choice.best, markdown
+    )
+
+
 def sight(runs: Any) -> str:
     """A chart's warning that the encoders among `rp.read_runs` have an advantage, or nothing."""
     encoders = dict.fromkeys(name(own.model, False) for _, own in runs if not own.provenance["causal"])

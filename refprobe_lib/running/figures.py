@@ -14,6 +14,9 @@ from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
 from refprobe_lib.running.outputs import tell
 
+# The converter measures text in the first, and the others are just as wide. A system's own font may not be.
+FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+
 
 def write(folder: Path, notebook: Notebook) -> None:
     specs = [output.get("data", {}).get(results.CHART) for output in results.outputs_of(notebook)]
@@ -48,6 +51,7 @@ def standalone(stored: dict[str, Any]) -> dict[str, Any]:
     spec["title"] = title | {"text": _lines(title.get("text")), "subtitle": subtitle}
     for guide in ("axis", "legend", "header"):
         spec.setdefault("config", {}).setdefault(guide, {}).update(labelLimit=0, titleLimit=0)
+    spec["config"]["font"] = FONT
     if spec.pop("autosize", None) and spec.get("usermeta", {}).get("fillsPage"):
         spec["width"] = 440  # the figure grows around this to hold its labels
     return spec | {"background": "white"}

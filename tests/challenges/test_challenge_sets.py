@@ -87,6 +87,12 @@ def test_a_bad_row_is_named_with_its_cause(tmp_path, row, cause):
         items_of(tmp_path, ROWS[1][:5], row)
 
 
+def test_excels_unicode_text_is_blamed_for_its_encoding_and_not_its_header(tmp_path):
+    (tmp_path / "set.txt").write_text((INPUTS / "riddles.csv").read_text("utf-8"), "utf-16")
+    with pytest.raises(rp.RefprobeError, match="not UTF-8"):
+        rp.load_corpus(tmp_path / "set.txt")
+
+
 def test_only_brackets_that_mark_something_are_removed(tmp_path):
     [item] = items_of(tmp_path, [r"[[Al]'s son] met ex-Bo [sic] as he|\ ran.", "he", "Al's son", "Bo", "bo"])
     assert item.text == r"Al's son met ex-Bo [sic] as he|\ ran."

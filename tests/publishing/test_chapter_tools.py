@@ -1,6 +1,7 @@
 import html
 import json
 import threading
+from types import SimpleNamespace
 
 import altair as alt
 import pandas as pd
@@ -24,6 +25,7 @@ from refprobe_lib.publishing import (
     name,
     named,
     names,
+    picked,
     plain,
     prose,
     results,
@@ -240,3 +242,8 @@ def test_a_progress_bar_shows_during_its_first_long_step(capsys):
             if isinstance(thread, threading.Timer):
                 thread.join()
         assert "Working:   0%" in capsys.readouterr().err
+
+
+def test_a_pooled_score_is_not_put_down_to_one_layer():
+    assert picked(SimpleNamespace(choices=[3, 3], best=3)) == "3"
+    assert picked(SimpleNamespace(choices=[3, 0, 3], best=3)) == "each fold's own choice, most often 3"
