@@ -41,10 +41,14 @@ class Edition:
         runs = map(notebooks.read_if_whole, dict.fromkeys(paths))
         return [run for run in runs if run and results.MARK in run.metadata]
 
-    def _rows(self, fresh: Mapping[str, Notebook]) -> list[results.Row]:
+    def _rows(self, fresh: Mapping[str, Notebook], outdated: bool = True) -> list[results.Row]:
+        """Without `outdated`, a run counts only if its chapter still has the same code."""
         rows = []
         for chapter in dict.fromkeys([*self.project.chapters(), *fresh]):
             runs = [fresh[chapter]] if chapter in fresh else self._runs(chapter)
+            if runs and not outdated:
+                source = notebooks.read(self.project.source(chapter))
+                runs = [run for run in runs if notebooks.same_code(source, run)]
             if not runs and self.name == "quick":
                 runs = [notebooks.read(self.project.source(chapter))]
             rows += results.rows_of(chapter, runs[0]) if runs else []
@@ -59,7 +63,7 @@ class Edition:
 
     def stale(self, chapters: Sequence[str]) -> dict[str, str]:
         """The chapters that would be run, each with the reason."""
-        found, rows = {}, self._rows({})
+        found, rows = {}, self._rows({}, outdated=False)
         for chapter in chapters:
             job = self._among_others(chapter, rows)
             reasons = [fingerprint.why_stale(job, run) for run in self._runs(chapter) or [None]]
@@ -76,7 +80,7 @@ class Edition:
                 )
         self.store.check(["results.csv", *map(_file, chapters)])
         for position, chapter in enumerate(chapters, 1):
-            job = self._among_others(chapter, self._rows({}))
+            job = self._among_others(chapter, self._rows({}, outdated=False))
             job = replace(job, environment=arithmetic.repeatable() if store else {})
             runs = [] if force else [run for run in self._runs(chapter) if not store or _is_repeatable(run)]
             executed = next((run for run in runs if not fingerprint.why_stale(job, run)), None)

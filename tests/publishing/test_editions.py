@@ -220,3 +220,17 @@ def test_a_run_on_an_altered_copy_of_a_named_corpus_does_not_pass_for_one_on_the
     assert fingerprint.why_stale(job, run) is None
     monkeypatch.delenv("REFPROBE_DATA")
     assert "altered openboek" in fingerprint.why_stale(job, run)
+
+
+@pytest.mark.slow
+def test_a_chapter_is_not_given_the_rows_of_outdated_code(refprobe, start_book, write_notebook, tmp_path):
+    book = start_book(tmp_path, ["one", "two"], "published:")
+    count = "import json, os\nfrom refprobe_lib.publishing import results\n"
+    count += "print(len(json.load(open(os.environ[results.EDITION_VARIABLE]))), end='')"
+    write_notebook(Path("notebooks/one.ipynb"), PARAMETERS, SCORE)
+    write_notebook(Path("notebooks/two.ipynb"), count)
+    assert refprobe(*PUBLISH)[0] == 0
+    assert notebooks.read(book.published("two")).cells[-1].outputs[0].text == "1"
+    write_notebook(Path("notebooks/one.ipynb"), PARAMETERS, "x = 1", SCORE)
+    assert refprobe(*PUBLISH, "--chapter", "two")[0] == 0
+    assert notebooks.read(book.published("two")).cells[-1].outputs[0].text == "0"
