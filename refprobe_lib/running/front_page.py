@@ -13,6 +13,7 @@ from refprobe_lib.running.web import chart_html
 # The book's argument: it can be read out, it is used, and it shows in behaviour.
 ANSWER = ("controls", "attention", "causes", "challenges")
 PASSAGE = ("attention", "antecedents")
+LEAD = re.compile(r"\s*\*\*(.+?)\*\*")
 ALL_SYNTHETIC = """:::{warning}
 This edition ran on synthetic text, generated from a grammar. Its numbers show how the methods work and say
 nothing about real language. The published edition has the results on real corpora.
@@ -27,7 +28,7 @@ def answer(project: Project) -> str:
     sentences = [
         f"- {lead[1].rstrip('.,:')}. [The evidence]({_link(chapter, pages[chapter])})"
         for chapter in ANSWER
-        if chapter in pages and (lead := re.match(r"\s*\*\*(.+?)\*\*", _finding(pages[chapter])))
+        if chapter in pages and (lead := LEAD.match(_finding(pages[chapter])))
     ]
     listed = "\n".join([":::{admonition} The answer in short\n:class: answer", *sentences, ":::"])
     return f"{ALL_SYNTHETIC * synthetic}\n\n{listed * bool(sentences)}"
@@ -90,6 +91,15 @@ def _finding(page: Notebook) -> str:
     return re.sub(r"\]\((?![a-z]+:|#|/)", "](chapters/", "".join(said[:1])).replace("chapters/../book/", "")
 
 
+def _further(page: Notebook) -> str:
+    """The other verdicts of the first finding's cell. Another model or corpus may have reversed it."""
+    cells = (cell.get("outputs", []) for cell in page.cells)
+    outputs = next(own for own in cells if any(results.marked(own, "finding")))
+    said = [output.get("data", {}).get("text/markdown", "") for output in outputs]
+    leads = dict.fromkeys(lead[1] for lead in map(LEAD.match, said) if lead and lead[1].endswith("."))
+    return "\n".join(f"- {lead}" for lead in leads if lead not in _finding(page))
+
+
 def _title(chapter: str, page: Notebook) -> str:
     prose = "\n".join(cell.source for cell in page.cells if cell.cell_type == "markdown")
     return next(iter(headings(prose).values()), plain(chapter))
@@ -115,4 +125,5 @@ def _section(chapter: str, page: Notebook, with_chart: bool, old: bool) -> str:
     basis = f"Run on {', '.join(dict.fromkeys(names))}{', by earlier code' * old}. " * bool(names)
     chart = f"[See its chart]({_link(chapter, page)}). " * bool(marked and not drawn)
     source = f":::{{container}} basis\n{basis}{chart}[Read the chapter](chapters/{chapter}.ipynb).\n:::"
-    return "\n\n".join([f"### {_title(chapter, page)}", _finding(page), *drawn, source])
+    also = [f"It also found:\n\n{further}"] if (further := _further(page)) else []
+    return "\n\n".join([f"### {_title(chapter, page)}", _finding(page), *also, *drawn, source])

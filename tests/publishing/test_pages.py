@@ -358,3 +358,15 @@ def test_an_outdated_finding_gives_way_to_current_ones(start_book, write_noteboo
     assert "lead of entities" not in findings
     assert "(chapters/entities.ipynb)" in findings
     assert "[floor](glossary.md#floor)" in findings
+
+
+def test_the_front_page_tells_when_another_model_reverses_a_finding(start_book, write_notebook, tmp_path):
+    book = start_book(tmp_path, ["entities"])
+    page = notebooks.read(write_notebook(book.published("entities"), "a = 1"))
+    said = ["**A loses.** By 3.", "**B wins.** By 4.", "**B wins.** By 5.", "**A label** and more"]
+    outputs = [nbformat.v4.new_output("display_data", {"text/markdown": text}) for text in said]
+    outputs[0].metadata = {results.MARK: {"kind": "finding"}}
+    page.cells[1].outputs = outputs
+    notebooks.write(book.published("entities"), page)
+    write_notebook(tmp_path / "notebooks/entities.ipynb", "a = 1")
+    assert "By 3.\n\nIt also found:\n\n- B wins.\n\n:::" in front_page.findings(book)
