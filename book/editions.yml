@@ -13,14 +13,13 @@ published:
     other_corpora: [litbank, openboek]
   antecedents: &pronouns
     corpus: ontogum
-    models: [openai-community/gpt2, google-bert/bert-base-cased, HuggingFaceTB/SmolLM2-135M]
-    other_corpora: [litbank]
+    models: [openai-community/gpt2, google-bert/bert-base-uncased]
     seeds: 3
   agreement: *pronouns
   distractors: *pronouns
   entities:
     corpus: ontogum
-    models: [openai-community/gpt2, google-bert/bert-base-cased]
+    models: [openai-community/gpt2, google-bert/bert-base-uncased]
     split: cross_validated
   controls:
     corpus: ontogum
@@ -28,7 +27,9 @@ published:
     layers: [2, 4, 6, 8, 10, 12]
   attention:
     corpus: ontogum
-    models: [openai-community/gpt2]
+    models: [openai-community/gpt2, google-bert/bert-base-uncased]
+    other_corpora: [litbank]
+    foreign_corpus: openboek
     split: cross_validated
     layers: [2, 4, 6, 8, 10, 12]
   interventions:
@@ -39,7 +40,7 @@ published:
   causes:
     corpus: ontogum
     other_corpora: [litbank]
-    models: [openai-community/gpt2]
+    models: [openai-community/gpt2, HuggingFaceTB/SmolLM2-135M]
     twins: winobias
     window: 60
     choosing: 24
@@ -47,24 +48,24 @@ published:
     probe_documents: null
     seeds: 3
   your_own:
-    model: google-bert/bert-base-multilingual-cased
+    models: [google-bert/bert-base-multilingual-cased]
     corpus: openboek
-    seeds: 3
+    layers: [4, 8, 12]
   event_coreference:
     corpus: ecbplus
-    model: google-bert/bert-base-multilingual-cased
+    model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     held_out: [eventstoryline]
-    examples: 24000
-    learning_rate: 0.00004
+    examples: 12000
+    learning_rate: 0.0001
     seeds: 3
     other_corpora: [meantime-nl]
   # The first five values and the seeds are those above, so that both chapters use the same fine-tunes.
   event_probes:
     corpus: ecbplus
-    model: google-bert/bert-base-multilingual-cased
+    model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     held_out: [eventstoryline]
-    examples: 24000
-    learning_rate: 0.00004
+    examples: 12000
+    learning_rate: 0.0001
     probe_corpora: [eventstoryline, meantime-en, meantime-nl, sentivent]
     max_pairs: 2500
     seeds: 3
@@ -73,18 +74,18 @@ published:
     other_corpora: [ontogum]
     text: litbank-novels
     vocabulary: 10000
-    tokens: 9000000
-    width: 256
+    tokens: 4500000
+    width: 128
     layers: 4
     span: 128
-    lstm_rate: 0.006
-    transformer_rate: 0.001
+    lstm_rate: 0.008
+    transformer_rate: 0.002
     seeds: 3
   challenges:
     corpus: ontogum
-    challenges: [winobias, winogender, blimp]
+    challenges: [gap, winobias, winogender, blimp]
     models: [openai-community/gpt2]
-    samples: {winobias: 1600, blimp: 1800}
+    samples: {gap: 400, winobias: 1600, blimp: 1800}
   leaderboard:
     corpus: ontogum
     challenges: [gap, blimp]
@@ -100,5 +101,5 @@ published:
       - FacebookAI/roberta-base
       - answerdotai/ModernBERT-base
       - FacebookAI/xlm-roberta-base
-    documents: 24
-    samples: {gap: 500, blimp: 900}
+    documents: 16
+    samples: {gap: 300, blimp: 900}
