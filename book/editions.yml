@@ -48,7 +48,7 @@ published:
     probe_documents: null
     seeds: 3
   your_own:
-    models: [google-bert/bert-base-multilingual-cased]
+    models: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
     corpus: openboek
     layers: [4, 8, 12]
   event_coreference:
@@ -85,7 +85,7 @@ published:
     corpus: ontogum
     challenges: [gap, winobias, winogender, blimp]
     models: [openai-community/gpt2]
-    samples: {gap: 400, winobias: 1600, blimp: 1800}
+    samples: {gap: 200, winobias: 1600, blimp: 1800}
   leaderboard:
     corpus: ontogum
     challenges: [gap, blimp]
