@@ -93,7 +93,9 @@ def test_each_pronoun_is_read_once_with_as_much_of_its_window_as_fits(places, ba
 
 def test_a_document_is_read_once_and_a_damaged_file_again(tiny_bert, monkeypatch):
     heads, questions = Heads(tiny_bert), [question(WORDS * n, [2], [0, 1]) for n in (10, 11)]
-    first, read, asked = list(heads.read(questions, "text")), attention_extraction.read_attention, []
+    # Copies, since a cached tensor is a view of its file, which is overwritten below.
+    first = [answer.clone() for answer in heads.read(questions, "text")]
+    read, asked = attention_extraction.read_attention, []
     monkeypatch.setattr(attention_extraction, "read_attention", lambda *a: asked.append(a[1]) or read(*a))
     assert torch.equal(next(heads.read(questions[1:], "text")), first[1])
     assert not asked
