@@ -1,4 +1,4 @@
-"""Reading, extraction and the probe on a generated corpus of OntoNotes' size, and on a tenth of it."""
+"""Reading, extraction and each probe on a generated corpus of OntoNotes' size, and on a tenth of it."""
 
 import json
 import multiprocessing
@@ -7,9 +7,10 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import transformers
 
@@ -41,7 +42,15 @@ def write_corpus(path: Path, lengths: list[int]) -> Path:
     return path
 
 
-def pipeline(path: Path, model: Path) -> tuple[float, str]:
+def on_states(corpus: rp.Corpus, model: Path) -> Any:
+    return rp.probe_antecedents(corpus, rp.extract(corpus, model), seeds=1)
+
+
+def on_attention(corpus: rp.Corpus, model: Path) -> Any:
+    return rp.probe_attention(corpus, model)
+
+
+def pipeline(probe: Callable, path: Path, model: Path) -> tuple[float, str]:
     """Runs in a new process. Its time leaves out the imports and the loading of the model."""
     peak = [0]
 
@@ -55,33 +64,34 @@ def pipeline(path: Path, model: Path) -> tuple[float, str]:
     with no_stored_results():
         small = rp.load_corpus("builtin")
         small = rp.Corpus("warm-up", small.documents[::12])
-        rp.probe_antecedents(small, rp.extract(small, model), seeds=1)
+        probe(small, model)
         start = time.perf_counter()
         corpus = rp.load_corpus(path)
-        result = rp.probe_antecedents(corpus, rp.extract(corpus, model), seeds=1)
+        probe(corpus, model)
         elapsed = time.perf_counter() - start
-    sizes = summarise(corpus)
-    counts = f"{sizes['words']:,} words, {sizes['antecedent_datapoints']:,} datapoints"
-    return elapsed, f"{counts}, {len(result.history)} epochs, {peak[0] / 1e9:.1f} GB not file-backed"
+    size = summarise(corpus)
+    counts = f"{size['words']:,} words, {size['antecedent_datapoints']:,} datapoints"
+    return elapsed, f"{counts}, {peak[0] / 1e9:.1f} GB not file-backed"
 
 
-def rows() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as name:
-        model = Path(name, "model")
-        transformers.GPT2Model(transformers.GPT2Config(n_layer=1)).save_pretrained(model)
+def sizes(name: str, probe: Callable, **shape: int) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        transformers.GPT2Model(transformers.GPT2Config(n_layer=1, **shape)).save_pretrained(model)
         transformers.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(model)
 
         def measure(lengths: list[int]) -> tuple[float, str]:
+            path = write_corpus(Path(folder, "corpus.jsonl"), lengths)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                return pool.submit(
-                    pipeline, write_corpus(Path(name, "corpus.jsonl"), lengths), model
-                ).result()
+                return pool.submit(pipeline, probe, path, model).result()
 
         tenth, _ = measure([700] * 312)
-        yield Row("A corpus of OntoNotes' size", "10 times a tenth of it", 10 * tenth, *measure([700] * 3120))
-        yield Row(
-            "One document of 200,000 words, among short ones",
-            "that tenth",
-            tenth,
-            *measure([200_000] + [700] * 62),
-        )
+        yield Row(f"{name}, OntoNotes' size", "10 times a tenth of it", 10 * tenth, *measure([700] * 3120))
+        long = measure([200_000] + [700] * 62)
+        yield Row(f"{name}, one document of 200,000 words among short ones", "that tenth", tenth, *long)
+
+
+def rows() -> Iterator[Row]:
+    yield from sizes("States", on_states)
+    # As many heads as GPT-2 has, in one layer, so that the probe is as large and the model costs little.
+    yield from sizes("Attention", on_attention, n_head=144, n_embd=288)
