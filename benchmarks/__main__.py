@@ -22,6 +22,7 @@ GROUPS = (
     "scale",
     "precision",
 )
+GPU = "gpu"  # runs only if it is asked for, and alone, since the others hide the GPU
 
 
 def processor() -> str:
@@ -33,11 +34,13 @@ def processor() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all)")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all), or {GPU}")
     groups = parser.parse_args().groups or GROUPS
-    if unknown := set(groups) - set(GROUPS):
-        parser.error(f"no such group: {', '.join(unknown)}")
-    os.environ |= {"CUDA_VISIBLE_DEVICES": "", "TRANSFORMERS_VERBOSITY": "error"}
+    os.environ["TRANSFORMERS_VERBOSITY"] = "error"
+    if groups != [GPU]:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        if unknown := set(groups) - set(GROUPS):
+            parser.error(f"no such group on the CPU: {', '.join(unknown)}")
     print(f"{processor()}, torch {torch.__version__}\n")
     print("| Work | Against | Theirs | Ours | Ratio | Notes |\n| --- | --- | --- | --- | --- | --- |")
     for group in groups:

@@ -192,8 +192,3 @@ def test_a_checkpoint_that_lacks_weights_is_refused(tiny_model):
     config.write_text(config.read_text().replace('"num_hidden_layers": 3', '"num_hidden_layers": 4'))
     with pytest.raises(rp.RefprobeError, match="lacks 16 weights"):
         rp.extract(corpus_of(WORDS), folder)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_matches_the_cpu(tiny_bert):
-    assert_close(states_of(WORDS, tiny_bert, device="cuda"), states_of(WORDS, tiny_bert, device="cpu"))
