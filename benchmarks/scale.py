@@ -46,10 +46,6 @@ def on_states(corpus: rp.Corpus, model: Path) -> Any:
     return rp.probe_antecedents(corpus, rp.extract(corpus, model), seeds=1)
 
 
-def on_attention(corpus: rp.Corpus, model: Path) -> Any:
-    return rp.probe_attention(corpus, model)
-
-
 def pipeline(probe: Callable, path: Path, model: Path) -> tuple[float, str]:
     """Runs in a new process. Its time leaves out the imports and the loading of the model."""
     peak = [0]
@@ -94,4 +90,4 @@ def sizes(name: str, probe: Callable, **shape: int) -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     yield from sizes("States", on_states)
     # As many heads as GPT-2 has, in one layer, so that the probe is as large and the model costs little.
-    yield from sizes("Attention", on_attention, n_head=144, n_embd=288)
+    yield from sizes("Attention", rp.probe_attention, n_head=144, n_embd=288)

@@ -23,7 +23,7 @@ published:
     split: cross_validated
   controls:
     corpus: ontogum
-    models: [openai-community/gpt2]
+    models: [openai-community/gpt2, google-bert/bert-base-uncased]
     layers: [2, 4, 6, 8, 10, 12]
   attention:
     corpus: ontogum
@@ -48,27 +48,22 @@ published:
     probe_documents: null
     seeds: 3
   your_own:
-    models: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
+    models: [google-bert/bert-base-multilingual-cased]
     corpus: openboek
     layers: [4, 8, 12]
   event_coreference:
-    corpus: ecbplus
-    model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    held_out: [eventstoryline]
-    examples: 12000
-    learning_rate: 0.0001
-    seeds: 3
+    <<: &fine_tunes
+      corpus: ecbplus
+      model: google-bert/bert-base-multilingual-cased
+      held_out: [eventstoryline]
+      examples: 24000
+      learning_rate: 0.00004
+      seeds: 3
     other_corpora: [meantime-nl]
-  # The first five values and the seeds are those above, so that both chapters use the same fine-tunes.
   event_probes:
-    corpus: ecbplus
-    model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    held_out: [eventstoryline]
-    examples: 12000
-    learning_rate: 0.0001
+    <<: *fine_tunes
     probe_corpora: [eventstoryline, meantime-en, meantime-nl, sentivent]
     max_pairs: 2500
-    seeds: 3
   architectures:
     corpus: litbank
     other_corpora: [ontogum]

@@ -114,11 +114,11 @@ def _beats_floors(own: pd.DataFrame) -> bool:
 
 def _verdict(change: pd.DataFrame, enough: bool, beats: list[str]) -> str:
     if not enough:
-        return "can't tell: too few cases"
+        return "can't tell: there are too few cases"
     if not beats:
-        return "can't tell: no better than the floors"
+        return "can't tell: no model beats the floors"
     if change["low"].isna().all():
-        return "can't tell: needs two fine-tunes"
+        return "can't tell: it takes two fine-tunes"
     if not ((change["low"] > 0) | (change["high"] < 0)).all():
         return "no clear difference"
     return "better" if _better(change).all() else "worse"

@@ -5,8 +5,8 @@
     chapter.uses(corpus, states)        a Corpus, a States or a dict; a synthetic corpus says so on the page
     chapter.record(result.scores)       rows for results.csv
     chapter.keep(result)                each datapoint's outcome, which `refprobe run` writes to a table
-    chapter.finding("...")              shown here and on the front page, so it must stand alone
-    chapter.headline(chart)             likewise
+    chapter.finding("...")              on the front page too: the first whole, the others by their bold lead
+    chapter.headline(chart)             on the front page too, so it must stand alone
     chapter.finish()                    alone in the last cell, tagged `remove-input`, `nbval-ignore-output`
 
 The parameters cell holds only `name: type = literal` lines.

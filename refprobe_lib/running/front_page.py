@@ -26,9 +26,10 @@ def answer(project: Project) -> str:
     corpora = [corpus for page in pages.values() for corpus in _corpora(page)]
     synthetic = bool(corpora) and all(corpus["synthetic"] for corpus in corpora)
     sentences = [
-        f"- {lead[1].rstrip('.,:')}. [The evidence]({_link(chapter, pages[chapter])})"
+        f"- {lead.rstrip('.,:')}. [The evidence]({_link(chapter, pages[chapter])})"
         for chapter in ANSWER
-        if chapter in pages and (lead := LEAD.match(_finding(pages[chapter])))
+        if chapter in pages
+        for lead in _leads(pages[chapter])[:1]
     ]
     listed = "\n".join([":::{admonition} The answer in short\n:class: answer", *sentences, ":::"])
     return f"{ALL_SYNTHETIC * synthetic}\n\n{listed * bool(sentences)}"
@@ -53,7 +54,7 @@ def findings(project: Project) -> str:
     waiting = [
         f"- [{_title(chapter, page)}](chapters/{chapter}.ipynb)"
         for chapter, page in _pages(project).items()
-        if _finding(page) and chapter not in pages
+        if _findings(page) and chapter not in pages
     ]
     sections = [
         _section(chapter, pages[chapter], with_chart=chapter in main, old=outdated(project.root, chapter))
@@ -70,7 +71,7 @@ def findings(project: Project) -> str:
 
 def _told(project: Project) -> dict[str, Notebook]:
     """The chapters whose findings are shown. Outdated ones give way to any that today's code has made."""
-    pages = {chapter: page for chapter, page in _pages(project).items() if _finding(page)}
+    pages = {chapter: page for chapter, page in _pages(project).items() if _findings(page)}
     return {chapter: page for chapter, page in pages.items() if not outdated(project.root, chapter)} or pages
 
 
@@ -85,19 +86,16 @@ def _corpora(page: Notebook) -> list[dict[str, Any]]:
     return report["provenance"]["corpora"] if report else []
 
 
-def _finding(page: Notebook) -> str:
-    said = [output["data"]["text/markdown"] for output in results.marked(results.outputs_of(page), "finding")]
+def _findings(page: Notebook) -> list[str]:
+    said = (output["data"]["text/markdown"] for output in results.marked(results.outputs_of(page), "finding"))
     # A link that works from a chapter needs another start here.
-    return re.sub(r"\]\((?![a-z]+:|#|/)", "](chapters/", "".join(said[:1])).replace("chapters/../book/", "")
+    linked = (re.sub(r"\]\((?![a-z]+:|#|/)", "](chapters/", text) for text in said)
+    return [text.replace("chapters/../book/", "") for text in linked]
 
 
-def _further(page: Notebook) -> str:
-    """The other verdicts of the first finding's cell. Another model or corpus may have reversed it."""
-    cells = (cell.get("outputs", []) for cell in page.cells)
-    outputs = next(own for own in cells if any(results.marked(own, "finding")))
-    said = [output.get("data", {}).get("text/markdown", "") for output in outputs]
-    leads = dict.fromkeys(lead[1] for lead in map(LEAD.match, said) if lead and lead[1].endswith("."))
-    return "\n".join(f"- {lead}" for lead in leads if lead not in _finding(page))
+def _leads(page: Notebook) -> list[str]:
+    """The bold sentence of each finding. Another model or corpus may have reversed the first."""
+    return list(dict.fromkeys(lead[1] for lead in map(LEAD.match, _findings(page)) if lead))
 
 
 def _title(chapter: str, page: Notebook) -> str:
@@ -125,5 +123,7 @@ def _section(chapter: str, page: Notebook, with_chart: bool, old: bool) -> str:
     basis = f"Run on {', '.join(dict.fromkeys(names))}{', by earlier code' * old}. " * bool(names)
     chart = f"[See its chart]({_link(chapter, page)}). " * bool(marked and not drawn)
     source = f":::{{container}} basis\n{basis}{chart}[Read the chapter](chapters/{chapter}.ipynb).\n:::"
-    also = [f"It also found:\n\n{further}"] if (further := _further(page)) else []
-    return "\n\n".join([f"### {_title(chapter, page)}", _finding(page), *also, *drawn, source])
+    first = _findings(page)[0]
+    further = "\n".join(f"- {lead}" for lead in _leads(page) if lead not in first)
+    also = ["It also found:", further] * bool(further)
+    return "\n\n".join([f"### {_title(chapter, page)}", first, *also, *drawn, source])

@@ -136,10 +136,10 @@ def test_word_overlap_ignores_marks_and_case():
         ("realis_match", (0.3, 0.1, 0.4), 3, 40, "better"),
         ("event_distance", (0.1, 0.3, 0.4), 3, 40, "worse"),
         ("realis_match", (0.1, 0.1, 0.4), 3, 40, "no clear difference"),
-        ("realis_match", (0.4, 0.2, 0.1), 3, 40, "can't tell: no better than the floors"),
-        ("realis_match", (0.55, 0.5, 0.9), 3, 40, "can't tell: no better than the floors"),
-        ("realis_match", (0.3, 0.1, 0.4), 1, 40, "can't tell: needs two fine-tunes"),
-        ("realis_match", (0.3, 0.1, 0.4), 3, 8, "can't tell: too few cases"),
+        ("realis_match", (0.4, 0.2, 0.1), 3, 40, "can't tell: no model beats the floors"),
+        ("realis_match", (0.55, 0.5, 0.9), 3, 40, "can't tell: no model beats the floors"),
+        ("realis_match", (0.3, 0.1, 0.4), 1, 40, "can't tell: it takes two fine-tunes"),
+        ("realis_match", (0.3, 0.1, 0.4), 3, 8, "can't tell: there are too few cases"),
     ],
 )
 def test_verdicts(task, errors, fine_tunes, documents, verdict):

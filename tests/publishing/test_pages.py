@@ -363,9 +363,10 @@ def test_an_outdated_finding_gives_way_to_current_ones(start_book, write_noteboo
 def test_the_front_page_tells_when_another_model_reverses_a_finding(start_book, write_notebook, tmp_path):
     book = start_book(tmp_path, ["entities"])
     page = notebooks.read(write_notebook(book.published("entities"), "a = 1"))
-    said = ["**A loses.** By 3.", "**B wins.** By 4.", "**B wins.** By 5.", "**A label** and more"]
+    said = ["**A loses.** By 3.", "**B wins.** By 4.", "**B wins.** By 5.", "**No finding.** An aside."]
     outputs = [nbformat.v4.new_output("display_data", {"text/markdown": text}) for text in said]
-    outputs[0].metadata = {results.MARK: {"kind": "finding"}}
+    for output in outputs[:3]:
+        output.metadata = {results.MARK: {"kind": "finding"}}
     page.cells[1].outputs = outputs
     notebooks.write(book.published("entities"), page)
     write_notebook(tmp_path / "notebooks/entities.ipynb", "a = 1")

@@ -100,7 +100,8 @@ def passages(text: Tensor, length: int) -> Tensor:
 def train(plan: Plan, text: Tensor, held_out: Tensor, device: torch.device) -> dict[str, Tensor]:
     """The weights of a `LanguageModel`, and `curve`: the tokens read, then each held-out passage's loss."""
     content = [(len(tokens), zlib.crc32(tokens.numpy().data)) for tokens in (text, held_out)]
-    key = cache.key(asdict(plan), content, str(hardware.training_dtype(device)), cache.code_version(__name__))
+    arithmetic = device.type, str(hardware.training_dtype(device))
+    key = cache.key(asdict(plan), content, arithmetic, cache.code_version(__name__))
     checkpoint = cache.folder("models") / f"{key}.checkpoint"
     trained = cache.tensors("models", key, lambda: _train(plan, text, held_out, device, checkpoint))
     checkpoint.unlink(missing_ok=True)
