@@ -58,7 +58,7 @@ published:
       held_out: [eventstoryline]
       examples: 24000
       learning_rate: 0.00004
-      seeds: 3
+      seeds: 2
     other_corpora: [meantime-nl]
   event_probes:
     <<: *fine_tunes

@@ -144,15 +144,22 @@ def heatmap(
     """A cell for each `x` and `y`. Values of both signs get two hues, which meet at zero."""
     plot = _Plot(frame, [x, y], None, select, details, value, percent)
     values = plot.frame["value"]
-    signed = values.min() < 0 < values.max()
-    scale = alt.Scale(scheme="blueorange", domainMid=0) if signed else alt.Scale(scheme="viridis")
+    scale = alt.Scale(scheme="viridis")
+    if values.min() < 0 < values.max():  # as far each way, so that equal shades mean equal sizes
+        reach = float(values.abs().max())
+        scale = alt.Scale(scheme="blueorange", domain=[-reach, reach], domainMid=0)
     legend = alt.Legend(format="~%" if percent else "~g", gradientLength=180, tickCount=4)
 
     def side(channel: Any, column: str) -> Any:
         labels = plot.frame[plot.fields[column]]
         order = "ascending" if pd.api.types.is_numeric_dtype(labels) else _distinct(labels)
         placed = channel(f"{labels.name}:O", sort=order, title=_heading(column))
-        return placed.axis(ticks=False, domain=False, labelAngle=0, labelOverlap=order == "ascending")
+        angle: Any = 0
+        if channel is alt.X and order != "ascending":
+            # No word can be left out, so they turn where it is tight.
+            needed = 6 * len(order) * max(len(str(label)) for label in order)
+            angle = alt.ExprRef(f"width < {needed} ? 270 : 0")
+        return placed.axis(ticks=False, domain=False, labelAngle=angle, labelOverlap=order == "ascending")
 
     shade = alt.Color("value:Q", title=value_title, scale=scale, legend=legend)
     cells = (

@@ -10,8 +10,8 @@ from refprobe_lib.running.chapter_page import headings, outdated
 from refprobe_lib.running.project import Project
 from refprobe_lib.running.web import chart_html
 
-# The book's argument: it can be read out, it is used, and it shows in behaviour.
-ANSWER = ("controls", "attention", "causes", "challenges")
+# The book's argument: it can be read out, it is used, and it shows in behaviour. Events come last.
+ANSWER = ("controls", "attention", "causes", "challenges", "event_coreference")
 PASSAGE = ("attention", "antecedents")
 LEAD = re.compile(r"\s*\*\*(.+?)\*\*")
 ALL_SYNTHETIC = """:::{warning}

@@ -1,5 +1,6 @@
 import html
 import json
+import re
 import threading
 from types import SimpleNamespace
 
@@ -219,6 +220,27 @@ def test_a_stored_chart_has_a_width_that_jupyterlab_can_draw():
     given = [chart, chart.properties(width="container"), chart.properties(width=90)]
     widths = [charts.stored(each.to_dict())["width"] for each in given]
     assert widths == [680, 680, 90]
+
+
+def heatmap_svg(values, width):
+    words = [f"herself{i}" for i in range(len(values))]
+    cells = pd.DataFrame({"chosen": words, "layer": 1, "value": values})
+    spec = charts.heatmap(cells, "chosen", "layer", title="Cells").to_dict()
+    return vl_convert.vegalite_to_svg(spec | {"width": width})
+
+
+def test_a_heatmap_shades_a_small_loss_more_lightly_than_a_large_gain():
+    fills = re.findall(
+        r'aria-roledescription="rect mark"[^>]*fill="rgb\((.*?)\)"', heatmap_svg([-0.1, 1.5], 600)
+    )
+    small, large = (sum(map(int, fill.split(","))) for fill in fills)
+    assert small > large + 300
+
+
+@pytest.mark.parametrize(("width", "turned"), [(300, True), (700, False)])
+def test_a_heatmaps_words_turn_only_where_they_would_overlap(width, turned):
+    label = re.search("<text[^>]*>herself0<", heatmap_svg([0.5] * 12, width))[0]
+    assert ("rotate(270)" in label) == turned
 
 
 def test_a_selector_filters_every_layer_and_keeps_rows_with_no_value():

@@ -282,9 +282,9 @@ De Langhe et al.:
     below: 0
     must_beat: [constant, bag_of_words]
     percent: false
-  - words: The classifier does not rest on shared words alone.
+  - words: Being the same event counts for more than having the same trigger.
     section: event_coreference#is-it-just-shared-words
-    theirs: inferred from the probes
+    theirs: no figure; our stricter form of their claim that the model learns more than wording
     measure: share linked, of one event under two triggers against two events under one
     score: {task: event_coreference, method: classifier, subset: "coreferent, different triggers", metric: share_linked}
     against: {subset: "not coreferent, same trigger"}
