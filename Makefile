@@ -1,4 +1,4 @@
-# Needs only Python 3.11 or later. To use an environment of your own: make test VENV="$CONDA_PREFIX"
+# Needs only Python 3.15 or later. To use an environment of your own: make test VENV="$CONDA_PREFIX"
 PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -50,7 +50,7 @@ lab: $(VENV)/.has-lab
 	$(BIN)/jupyter lab --notebook-dir . notebooks/corpora.ipynb
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 or later is needed: make PYTHON=python3.15")'
 	$(PYTHON) -m venv $(VENV)
 
 EXTRAS_test := [test,dask]

@@ -2,7 +2,7 @@
 name: refprobe
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.12
+  - python=3.15
   - altair>=5.5
   - defusedxml>=0.7
   - filelock>=3.13
@@ -34,6 +34,5 @@ dependencies:
   - distributed>=2024.8
   - pip
   - pip:
-      - concept-erasure>=0.2.4
       - simplemma>=1.1
       - -e .

@@ -48,17 +48,17 @@ published:
     probe_documents: null
     seeds: 3
   your_own:
-    models: [google-bert/bert-base-multilingual-cased]
+    models: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
     corpus: openboek
     layers: [4, 8, 12]
   event_coreference:
     <<: &fine_tunes
       corpus: ecbplus
-      model: google-bert/bert-base-multilingual-cased
+      model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       held_out: [eventstoryline]
-      examples: 24000
-      learning_rate: 0.00004
-      seeds: 2
+      examples: 12000
+      learning_rate: 0.0001
+      seeds: 3
     other_corpora: [meantime-nl]
   event_probes:
     <<: *fine_tunes

@@ -3,8 +3,6 @@
 Writes are atomic, processes may share the cache, and a damaged entry is computed again.
 """
 
-from __future__ import annotations
-
 import ast
 import errno
 import hashlib
@@ -17,18 +15,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+lazy import pandas as pd
+lazy import torch
+lazy from safetensors import SafetensorError, safe_open
+lazy from safetensors.torch import save_file
+lazy from torch import Tensor
 
 from refprobe_lib.errors import RefprobeError
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from torch import Tensor
-
-T = TypeVar("T")
 PACKAGE = Path(__file__).parent
 
 KINDS = ("corpora", "models", "states", "probes", "guard")
@@ -107,7 +105,7 @@ def parse_source(file: Path) -> tuple[str, list[str]]:
         elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith(PACKAGE.name):
             names = (f"{node.module}.{alias.name}" for alias in node.names)
             imported += [name if _source_file(name).is_file() else str(node.module) for name in names]
-    return key(ast.dump(tree)), imported
+    return key(ast.unparse(tree)), imported  # the tree's own dump changes with each release of Python
 
 
 _parsed = cache(parse_source)
@@ -158,8 +156,6 @@ def unwritable(path: Path, error: OSError) -> RefprobeError:
 
 
 def _checksum(tensors: dict[str, Tensor]) -> str:
-    import torch
-
     checksum = 0
     for name in sorted(tensors):
         if tensors[name].numel():
@@ -168,9 +164,6 @@ def _checksum(tensors: dict[str, Tensor]) -> str:
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
-    from safetensors import SafetensorError
-    from safetensors.torch import save_file
-
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic(path) as partial:
         try:
@@ -181,17 +174,15 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, st
 
 def read_tensors(path: Path) -> dict[str, Tensor] | None:
     """Memory-mapped tensors, or None if the file is missing or damaged."""
-    from safetensors import SafetensorError, safe_open
-
     try:
         with safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             return tensors if (file.metadata() or {}).get("crc32") == _checksum(tensors) else None
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return None
 
 
-def _entry(
+def _entry[T](
     path: Path, read: Callable[[Path], T | None], write: Callable[[Path, T], None], compute: Callable[[], T]
 ) -> T:
     if (found := read(path)) is not None:
@@ -218,7 +209,7 @@ def read_record(path: Path) -> Any:
     return None
 
 
-def record(kind: str, key: str, compute: Callable[[], T]) -> T:
+def record[T](kind: str, key: str, compute: Callable[[], T]) -> T:
     """A cached value that JSON can hold."""
 
     def write(path: Path, value: T) -> None:
@@ -230,8 +221,6 @@ def record(kind: str, key: str, compute: Callable[[], T]) -> T:
 
 
 def frame(kind: str, key: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-    import pandas as pd
-
     def read(path: Path) -> pd.DataFrame | None:
         with suppress(OSError, ValueError):
             return pd.read_parquet(path, page_checksum_verification=True)

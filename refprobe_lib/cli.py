@@ -1,4 +1,4 @@
-"""The `refprobe` command. Each subcommand imports what it needs, so that `--help` is quick."""
+"""The `refprobe` command. Its imports are lazy, so that `--help` is quick."""
 
 import argparse
 import json
@@ -7,12 +7,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from refprobe_lib.errors import RefprobeError
+lazy from refprobe_lib.corpora.antecedents import why_no_datapoints
+lazy from refprobe_lib.corpora.reading.loading import load_corpus
+lazy from refprobe_lib.corpora.summary import summarise
+lazy from refprobe_lib.publishing import notebooks
+lazy from refprobe_lib.running import project, runner
+lazy from refprobe_lib.running.editions import Edition
+lazy from refprobe_lib.running.outputs import Outputs
+lazy from refprobe_lib.running.project import Project
+lazy from refprobe_lib.running.rendering import render
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.publishing import notebooks
-    from refprobe_lib.running import project, runner
-
     if arguments.list:
         cells = notebooks.read(project.find_notebook(arguments.chapter)).cells
         print(next((cell.source for cell in cells if notebooks.tagged(cell, "parameters")), "It has none."))
@@ -25,11 +31,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def book(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.running.editions import Edition
-    from refprobe_lib.running.outputs import Outputs
-    from refprobe_lib.running.project import Project
-    from refprobe_lib.running.rendering import render
-
     project = Project.find()
     if project.is_shipped and arguments.store:
         raise RefprobeError("--store writes into the chapters. Make your own with `refprobe copy DIR` first.")
@@ -55,8 +56,6 @@ def book(arguments: argparse.Namespace) -> None:
 
 
 def copy(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.running.project import Project
-
     added, kept = Project.find(here=False).copy_to(arguments.folder)
     for name in kept:
         print(f"Kept your {name}, which differs from this release's.")
@@ -64,7 +63,7 @@ def copy(arguments: argparse.Namespace) -> None:
 
 
 def sweep(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.running import sweep
+    from refprobe_lib.running import sweep  # here, since the command has its name
 
     if arguments.jobs < 1 or (arguments.jobs > 1 and arguments.scheduler):
         raise RefprobeError("--jobs takes 1 or more, for local runs. With --scheduler, add workers instead.")
@@ -81,10 +80,6 @@ def sweep(arguments: argparse.Namespace) -> None:
 
 
 def corpus(arguments: argparse.Namespace) -> None:
-    from refprobe_lib.corpora.antecedents import why_no_datapoints
-    from refprobe_lib.corpora.reading.loading import load_corpus
-    from refprobe_lib.corpora.summary import summarise
-
     loaded = load_corpus(arguments.source, arguments.protocol, arguments.pronouns)
     counts = summarise(loaded)
     if arguments.json:
@@ -99,7 +94,7 @@ def corpus(arguments: argparse.Namespace) -> None:
 
 
 def cache(arguments: argparse.Namespace) -> None:
-    from refprobe_lib import cache
+    from refprobe_lib import cache  # here, since the command has its name
 
     sizes = cache.sizes()
     if arguments.clear:

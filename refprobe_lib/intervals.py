@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     seeds: pd.Series
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Rows":
+    def of(cls, table: pd.DataFrame) -> Rows:
         groups = table["group"].fillna(table["document"]) if "group" in table else table["document"]
         return cls(groups, table["seed"] if "seed" in table else pd.Series(np.nan, table.index))
 

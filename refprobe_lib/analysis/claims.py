@@ -34,7 +34,7 @@ class Claim:
     def chapter(self) -> str:
         return self.section.partition("#")[0]
 
-    def on_the_floor(self) -> "Claim":
+    def on_the_floor(self) -> Claim:
         changes = dict(self.floor or {})
         edges = {edge: changes.pop(edge) for edge in ("above", "below") if edge in changes}
         return replace(self, score=self.score | changes, **edges)

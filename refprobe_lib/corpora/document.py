@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple, get_args
 
 from refprobe_lib import cache
 from refprobe_lib.errors import check_choice
+lazy from refprobe_lib.corpora.copies import joined
+lazy from refprobe_lib.corpora.splits import with_splits
 
 Part = Literal["train", "dev", "test"]
 Split = Literal["official", "reversed", "cross_validated"]
@@ -110,10 +112,8 @@ class Corpus:
         if self.default_split == "official" and _is_small(self.documents):
             object.__setattr__(self, "default_split", "cross_validated")
 
-    def without(self, part: Part) -> "Corpus":
+    def without(self, part: Part) -> Corpus:
         """The corpus less every group that has a document in `part`, such as a dev part that has chosen."""
-        from refprobe_lib.corpora.splits import with_splits
-
         check_choice("The part", part, get_args(Part))
         documents = with_splits(self).documents
         gone = {document.group for document in documents if document.split == part}
@@ -132,8 +132,6 @@ def with_copies_grouped(documents: list[Document]) -> list[Document]:
     # The items of a challenge set are near copies by design, and their groups say which are twins.
     if len(documents) < 2 or any(type(document) is not Document for document in documents):
         return documents
-    from refprobe_lib.corpora.copies import joined  # numpy is slow to import
-
     groups = joined(tuple(tuple(d.words) for d in documents), tuple(str(d.group) for d in documents))
     return [d if d.group == new else replace(d, group=new) for d, new in zip(documents, groups, strict=True)]
 

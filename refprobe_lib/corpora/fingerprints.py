@@ -38,7 +38,7 @@ class Seen:
                 self._holders[part].append(whole)
 
     @classmethod
-    def of(cls, documents: Iterable[Document]) -> "Seen":
+    def of(cls, documents: Iterable[Document]) -> Seen:
         return cls(map(fingerprint, documents))
 
     def __contains__(self, document: object) -> bool:

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+lazy from openpyxl import load_workbook
+
 from refprobe_lib.corpora.lines import OtherFile, fault, numbered_lines
 from refprobe_lib.errors import RefprobeError
 
@@ -121,8 +123,6 @@ class Layout:
             raise fault(path, start, f"{error}. Check the quotes in this row.") from error
 
     def _workbook_rows(self, path: Path) -> Rows:
-        from openpyxl import load_workbook
-
         try:
             with ZipFile(path) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > LARGEST_UNPACKED:
@@ -136,7 +136,7 @@ class Layout:
                     rows = [[_tidy(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]
                     if any(map(self._is_header, rows[:HEADER_LINES])):
                         tables[sheet.title] = rows
-        except (RefprobeError, FileNotFoundError, PermissionError):
+        except RefprobeError, FileNotFoundError, PermissionError:
             raise
         except Exception as error:  # those of zip, zlib, XML and openpyxl share no base class
             raise OtherFile(f"{path} is not a whole xlsx workbook. Save it again, or as CSV.") from error

@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+lazy from transformers import AttentionInterface, AttentionMaskInterface
+lazy from transformers.masking_utils import sdpa_mask
 
 IMPLEMENTATION = "refprobe"
 QUERIES_AT_ONCE = 128  # so that their scores stay in the processor's cache
@@ -118,9 +120,6 @@ def _attend(
 
 def use_our_attention(network: Any) -> bool:
     """Switch `network` over for good. False for the older architectures that can only use their own."""
-    from transformers import AttentionInterface, AttentionMaskInterface
-    from transformers.masking_utils import sdpa_mask
-
     AttentionInterface.register(IMPLEMENTATION, _attend)
     AttentionMaskInterface.register(IMPLEMENTATION, sdpa_mask)
     # Only a network that is written for fused kernels tells the function all that it needs to know.

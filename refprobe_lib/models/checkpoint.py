@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch import nn
+lazy import transformers
+lazy from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError, Unsupported
@@ -15,8 +17,6 @@ from refprobe_lib.models.reader import Head
 
 
 def read_network(location: str, revision: str | None, head: Head) -> Any:
-    from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM
-
     kind: Any = {"causal": AutoModelForCausalLM, "masked": AutoModelForMaskedLM}[head] if head else AutoModel
     network, report = _pretrained(kind, location, revision, dtype=torch.float32, output_loading_info=True)
     used = _part(network, head)
@@ -40,8 +40,6 @@ def read_network(location: str, revision: str | None, head: Head) -> Any:
 
 
 def read_tokenizer(location: str, revision: str | None) -> Any:
-    from transformers import AutoTokenizer
-
     cure = "Save its tokenizer beside its weights, or name one: rp.resolve_model(folder, tokenizer=...)."
     tokenizer = _pretrained(AutoTokenizer, location, revision, cure)
     if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -104,8 +102,6 @@ def _part(network: Any, head: Head) -> Any:
 
 
 def _pretrained(kind: Any, location: str, revision: str | None, cure: str = "", **options: Any) -> Any:
-    import transformers
-
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

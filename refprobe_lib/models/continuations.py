@@ -1,6 +1,8 @@
 """Contexts and their candidates as subwords, and the passes of a network that score them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +85,11 @@ def encode(
                 )
             texts.append(text)
     return texts
+
+
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many subwords two texts have in common before they differ."""
+    return sum(takewhile(bool, map(eq, one, other, strict=False)))
 
 
 class Tree:

@@ -1,7 +1,7 @@
 """Attention heads by their layer and number, both counted from 1."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import torch
@@ -12,14 +12,14 @@ from refprobe_lib.models.attention import watching
 from refprobe_lib.models.network import Network
 
 # Pairs of layer and head, or a table with those two columns.
-Heads: TypeAlias = Iterable[tuple[int, int]] | pd.DataFrame
+type Heads = Iterable[tuple[int, int]] | pd.DataFrame
 
 
 def listed(heads: Heads) -> list[tuple[int, int]]:
     pairs: Any = heads[["layer", "head"]].to_numpy() if isinstance(heads, pd.DataFrame) else heads
     try:
         return sorted({(int(layer), int(head)) for layer, head in pairs})
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise RefprobeError("Give heads as pairs of layer and head, such as [(6, 9), (5, 7)].") from None
 
 

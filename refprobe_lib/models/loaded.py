@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -11,7 +11,6 @@ from refprobe_lib.models.network import Network, load_network
 from refprobe_lib.models.reader import Model, Reader
 from refprobe_lib.models.transformer import TransformerReader
 
-T = TypeVar("T")
 _loaded: dict[tuple, Any] = {}
 
 
@@ -29,7 +28,7 @@ def network(
     return kept(key, lambda: load_network(model, head, True, dtype, device))
 
 
-def kept(key: tuple, make: Callable[[], T]) -> T:
+def kept[T](key: tuple, make: Callable[[], T]) -> T:
     if key not in _loaded:
         _loaded.clear()  # first, so that two models never share the memory
         _loaded[key] = make()

@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+lazy from transformers.activations import NewGELUActivation
+lazy from transformers.pytorch_utils import Conv1D
 
 
 class PackedLinear(nn.Module):
@@ -38,9 +40,6 @@ def pack(network: nn.Module) -> None:
 
 def slow_layers(network: nn.Module) -> Iterator[tuple[nn.Module, str]]:
     """Each layer that has a faster form, as its parent and its name there."""
-    from transformers.activations import NewGELUActivation
-    from transformers.pytorch_utils import Conv1D
-
     for parent in [module for module in network.modules() if module._modules]:
         for name in list(parent._modules):
             layer = getattr(parent, name)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from os.path import commonprefix
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -28,6 +27,7 @@ from refprobe_lib.models.continuations import (
     encode,
     encode_contexts,
     score,
+    shared_length,
 )
 from refprobe_lib.models.network import Network
 from refprobe_lib.models.probabilities import BATCH_SUBWORDS, score_plainly
@@ -138,7 +138,7 @@ class _Run:
         self.device = module.device
         self.tree = Tree([*texts, Text((*other, 0), range(0))])
         # Before the first subword in which the texts differ, a patch changes nothing.
-        alike = len(commonprefix([texts[0].subwords[: len(other) - 1], other]))
+        alike = shared_length(texts[0].subwords[: len(other) - 1], other)
         self.start = len(other) - 1 if where == "last" else alike
         self.rerun = slice(self.start, max(path[-1] for path in self.tree.paths[:-1]) + 1)
         self.layers: list[Attention] = []

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from os.path import commonprefix
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,6 +20,7 @@ from refprobe_lib.models.continuations import (
     checked_texts,
     encode,
     score,
+    shared_length,
     subwords,
 )
 from refprobe_lib.models.network import Network
@@ -147,7 +147,7 @@ def _neighbours(texts: Sequence[Text]) -> Iterator[list[int]]:
     size = 0
     for index in sorted(range(len(texts)), key=lambda i: texts[i].subwords):
         read = texts[index].subwords[:-1]
-        shared = len(commonprefix([previous, read]))
+        shared = shared_length(previous, read)
         if group and size + len(read) - shared > TREE_SUBWORDS + shared:
             yield group
             group, size, shared = [], 0, 0

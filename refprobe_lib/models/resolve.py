@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from torch import nn
+lazy from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from refprobe_lib import cache
 from refprobe_lib.errors import RefprobeError
@@ -146,8 +147,6 @@ def _folder_digest(folder: Path) -> str:
 
 def _hub_commit(name: str, revision: str | None) -> str:
     """The commit that is already downloaded, so that a warm run needs no network, or else the hub's."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     try:
         config = try_to_load_from_cache(name, "config.json", revision=revision)
         if not isinstance(config, str):

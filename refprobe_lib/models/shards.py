@@ -86,5 +86,5 @@ def _is_whole(path: Path) -> bool:
     try:
         with safe_open(path, "pt"):
             return True
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return False

@@ -57,7 +57,7 @@ class States(Mapping[str, Tensor]):
         return max(self.layers) if layer is None else layer
 
     @classmethod
-    def from_tensors(cls, model: str, tensors: Mapping[str, Tensor]) -> "States":
+    def from_tensors(cls, model: str, tensors: Mapping[str, Tensor]) -> States:
         """States made elsewhere: a tensor [layers, words, width] per document id. Layers count from 0."""
         held = {
             name: tensor.detach().to("cpu", torch.float32, copy=True).contiguous()

@@ -78,7 +78,7 @@ def _remembered(model: Model, head: str | None, measure: Callable[[], Traits]) -
 
 
 @torch.no_grad()
-def _measure(network: Any, tokenizer: Any, guard: "_SameModules", head: Head) -> Traits:
+def _measure(network: Any, tokenizer: Any, guard: _SameModules, head: Head) -> Traits:
     def states(subwords: Tensor, **options: Tensor) -> list[Tensor]:
         output = network(input_ids=subwords, output_hidden_states=True, **options)
         return [*output.hidden_states, *([output.logits] if head else [])]

@@ -51,7 +51,7 @@ class AntecedentProbe(PronounReader):
         cache.write_tensors(Path(path).expanduser(), self.pointer.state_dict(), metadata)
 
     @classmethod
-    def load(cls, path: str | Path) -> "AntecedentProbe":
+    def load(cls, path: str | Path) -> AntecedentProbe:
         path = Path(path).expanduser()
         if (weights := cache.read_tensors(path)) is None:
             raise RefprobeError(f"{path} is missing or damaged, or is not a saved probe.")

@@ -25,7 +25,7 @@ class Task:
     gold: np.ndarray  # [datapoints, window]. Column 0 is the word just before the pronoun.
 
     @classmethod
-    def of(cls, corpus: Corpus, window: int) -> "Task":
+    def of(cls, corpus: Corpus, window: int) -> Task:
         points = describe_datapoints(corpus, window)
         gold = np.zeros((len(points), window), dtype=bool)
         distances = points["gold_distances"].explode()
@@ -42,7 +42,7 @@ class Task:
         arrays = self.documents, self.positions, self.gold
         return f"{self.window} {hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()}"
 
-    def within(self, documents: list[int]) -> "Task":
+    def within(self, documents: list[int]) -> Task:
         kept = np.isin(self.documents, documents)
         return Task(self.documents[kept], self.positions[kept], self.gold[kept])
 
@@ -60,7 +60,7 @@ class Task:
         """Of the arg max of `scores` [datapoints, window]."""
         return float(self.is_gold(distances_of(scores)).mean())
 
-    def places_in(self, whole: "Task") -> np.ndarray:
+    def places_in(self, whole: Task) -> np.ndarray:
         """Where these datapoints stand among those of the task that they were taken from."""
         return np.flatnonzero(np.isin(whole.documents, self.documents))
 
@@ -97,7 +97,7 @@ class Windows:
     absent: Tensor  # [pronouns, window]: before the document's first word
 
     @classmethod
-    def of(cls, rows: np.ndarray, positions: np.ndarray, window: int, device: torch.device) -> "Windows":
+    def of(cls, rows: np.ndarray, positions: np.ndarray, window: int, device: torch.device) -> Windows:
         """`rows` says where each pronoun's state lies, and `positions` how many words come before it."""
         back = np.arange(window + 1)
         needed, places = np.unique(rows[:, None] - np.minimum(back, positions[:, None]), return_inverse=True)

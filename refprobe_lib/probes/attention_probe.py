@@ -89,7 +89,7 @@ class AttentionProbe(PronounReader):
     def __repr__(self) -> str:
         return f"AttentionProbe({self.heads.model.name!r}, {self.weights.count_nonzero()} heads)"
 
-    def head(self, layer: int, head: int) -> "AttentionProbe":
+    def head(self, layer: int, head: int) -> AttentionProbe:
         """One head as a probe, counted from 1. It points to the word that it attends to most."""
         names = self.heads.names
         if (layer, head) not in names:

@@ -27,7 +27,7 @@ class Tables:
         self._test = test
         self._listed = [pronouns.same_form_pairs(REACH) for pronouns in test]
         self._pronouns = pd.concat(map(_describe_pronouns, test), ignore_index=True)
-        self._pairs = pd.concat(map(_describe_pairs, test, self._listed), ignore_index=True)
+        self._pairs = pd.concat(map(_describe_pairs, test, self._listed, strict=True), ignore_index=True)
         self._documents = self._pronouns[PLACE].drop_duplicates()
         self.terms: list[pd.DataFrame] = []
         self.predictions: list[pd.DataFrame] = []

@@ -25,7 +25,7 @@ class Pronouns:
     chains: np.ndarray  # numbered from 0
 
     @classmethod
-    def of(cls, document: Document) -> "Pronouns":
+    def of(cls, document: Document) -> Pronouns:
         """A pronoun that is marked as a mention of two chains has no one label, and is left out."""
         chains = defaultdict(set)
         for mention in document.mentions:

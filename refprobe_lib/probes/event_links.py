@@ -148,7 +148,7 @@ class _Test(NamedTuple):
     pairs: pd.DataFrame
 
     @classmethod
-    def of(cls, corpus: Corpus, split: str, documents: list[Document], context: int) -> "_Test":
+    def of(cls, corpus: Corpus, split: str, documents: list[Document], context: int) -> _Test:
         if (count := count_pairs(list(filter(has_chains, documents)))) > MOST_PAIRS:
             raise RefprobeError(
                 f"{corpus.name} has {count:,} pairs of events to test, and the limit is {MOST_PAIRS:,}. "

@@ -146,7 +146,7 @@ def steady_threshold(scores: ArrayLike, coreferent: ArrayLike) -> float:
     linked = np.cumsum(np.bincount(level_of)[::-1])[::-1]
     right = np.cumsum(np.bincount(level_of, np.asarray(coreferent, dtype=float))[::-1])[::-1]
     f1 = 2 * right / (linked + right[0])
-    near = np.flatnonzero(f1 >= NEAR_THE_BEST * f1.max())
+    near = np.flatnonzero(f1 >= NEAR_THE_BEST * f1.max()).tolist()
     return float(expit(logit(levels[[max(near[0] - 1, 0), near[-1]]].clip(1e-12, 1 - 1e-12)).mean()))
 
 

@@ -30,7 +30,7 @@ class LemmaRule(NamedTuple):
     share: float
 
     @classmethod
-    def chosen_on(cls, dev: pd.DataFrame) -> "LemmaRule":
+    def chosen_on(cls, dev: pd.DataFrame) -> LemmaRule:
         """The variant with the best pairwise F1, and of equals the plainest."""
         variants = list(map(cls._make, product((True, False), (None, 5, 4, 3), (1, 0.5, 0.25))))
         # Where words say nothing, linking every pair has the best F1, and takes no model either.
@@ -43,8 +43,8 @@ class LemmaRule(NamedTuple):
             words = trigger.split()
             return {(_lemma(word, language) if self.lemmas else word)[: self.letters] for word in words}
 
-        sides = (map(stems, pairs[f"{side}_trigger"], pairs["language"]) for side in SIDES)
-        return np.array(list(map(_overlap, *sides))) >= self.share
+        sides = (map(stems, pairs[f"{side}_trigger"], pairs["language"], strict=True) for side in SIDES)
+        return np.array(list(map(_overlap, *sides, strict=True))) >= self.share
 
     def __str__(self) -> str:
         if not self.share:
@@ -57,7 +57,7 @@ class LemmaRule(NamedTuple):
 def word_overlap(pairs: pd.DataFrame) -> np.ndarray:
     """For each pair, the share of its two texts' distinct words that both have."""
     sides = ([set(_words(text)) for text in pairs[f"{side}_text"]] for side in SIDES)
-    return np.array(list(map(_overlap, *sides)))
+    return np.array(list(map(_overlap, *sides, strict=True)))
 
 
 def floor_answers(

@@ -120,7 +120,7 @@ def train_and_predict(
             keep_the_best()  # where there is nothing to learn, every epoch only adds noise
         fit(
             probes,
-            lambda random: train[random.permutation(len(train))].split(BATCH),
+            lambda random: torch.from_numpy(random.permutation(parts[0])).split(BATCH),
             loss,
             keep_the_best,
             SCHEDULE,

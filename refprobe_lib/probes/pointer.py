@@ -46,7 +46,7 @@ class Pointer(nn.Module):
         self.register_buffer("scale", torch.tensor(scale))
 
     @classmethod
-    def from_weights(cls, weights: dict[str, Tensor]) -> "Pointer":
+    def from_weights(cls, weights: dict[str, Tensor]) -> Pointer:
         with torch.device("meta"):
             pointer = cls(weights["mean"], weights["deviation"], 1.0)
         pointer.load_state_dict({name: weights[name] for name in pointer.state_dict()}, assign=True)

@@ -71,7 +71,7 @@ class Text:
     quotes: np.ndarray
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Text":
+    def of(cls, corpus: Corpus) -> Text:
         words = [word for document in corpus.documents for word in document.words]
         lengths = [len(document.words) for document in corpus.documents]
         starts, lower = np.cumsum([0, *lengths])[:-1], [word.lower() for word in words]

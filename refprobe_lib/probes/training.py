@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-
-Batch = TypeVar("Batch")
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def standardiser(chunks: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
     return origin + shift.float().to(origin.device), torch.where(deviation > 1e-6, deviation, 1.0)
 
 
-def fit(
+def fit[Batch](
     probe: nn.Module,
     batches: Callable[[np.random.Generator], Iterable[Batch]],
     loss: Callable[[Batch], Tensor],

@@ -186,7 +186,7 @@ def _spelling(corpus: Corpus, neighbours: Sequence[int], parts: list[pd.DataFram
         return own + [mark for other in near for mark in (*other[:3], f"{other[0]} {own[0]}")]
 
     asked = pd.concat(parts)
-    table = pd.DataFrame(map(row, asked["index"], asked["position"]), dtype=object)
+    table = pd.DataFrame(map(row, asked["index"], asked["position"], strict=True), dtype=object)
     columns = []
     for name in table:
         # Values are numbered as they first occur, so those of training come first.

@@ -1,7 +1,9 @@
 """The values that a chapter is given, found among its variables and checked."""
 
+import annotationlib
 import ast
 import difflib
+import linecache
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -60,7 +62,10 @@ _offered = _Offered()
 
 
 def values_in(variables: Mapping[str, Any]) -> dict[str, Any]:
-    names, annotations = _offered_names(variables), variables.get("__annotations__", {})
+    shell = get_ipython()
+    kernel = shell if shell is not None and variables is shell.user_ns else None
+    annotations = _annotations(variables, kernel)
+    names = _offered_names(variables, annotations, kernel)
     typed = {name: Parameter(None, annotations[name]) for name in names if name in annotations}
     # A line that lost its annotation stands among the others. What papermill adds comes after them all.
     end = max(map(names.index, {*typed, "show_text"} & {*names}) if typed else [len(names)])
@@ -73,13 +78,25 @@ def values_in(variables: Mapping[str, Any]) -> dict[str, Any]:
     return parameters.check(declared, {name: variables[name] for name in declared} | added)
 
 
-def _offered_names(variables: Mapping[str, Any]) -> list[str]:
-    shell = get_ipython()
-    in_kernel = shell is not None and variables is shell.user_ns
-    if in_kernel and _offered.note in shell.events.callbacks["pre_run_cell"]:
+def _annotations(variables: Mapping[str, Any], kernel: Any) -> dict[str, Any]:
+    if not (annotate := variables.get("__annotate__")):
+        return {}
+    if not kernel:
+        return annotationlib.call_annotate_function(annotate, annotationlib.Format.FORWARDREF)
+    # A kernel runs each statement as a module, whose annotations replace the last one's. Its cells keep all.
+    cells = [*filter(kernel.compile.format_code_name, list(linecache.cache)), annotate.__code__.co_filename]
+    found: dict[str, Any] = {}
+    for cell in cells:
+        with suppress(SyntaxError):
+            found |= parameters.annotated("".join(linecache.getlines(cell)))
+    return found
+
+
+def _offered_names(variables: Mapping[str, Any], annotated: Mapping[str, Any], kernel: Any) -> list[str]:
+    if kernel and _offered.note in kernel.events.callbacks["pre_run_cell"]:
         _offered.rerun = False
         return [name for name in dict.fromkeys(_offered.names) if name in variables]
-    names, annotated = [], variables.get("__annotations__", {})
+    names = []
     for name, value in variables.items():
         if name.startswith("_") or name in _NOT_PARAMETERS:
             continue
@@ -87,7 +104,7 @@ def _offered_names(variables: Mapping[str, Any]) -> list[str]:
             names.append(name)
         elif annotated.keys() <= {*names} and names:  # the imports begin
             break
-    if in_kernel:
+    if kernel:
         _offered.names = list(names)
-        shell.events.register("pre_run_cell", _offered.note)
+        kernel.events.register("pre_run_cell", _offered.note)
     return names

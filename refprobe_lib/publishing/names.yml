@@ -15,6 +15,7 @@ models:
   FacebookAI/roberta-base: [RoBERTa, pink, triangle-up]
   FacebookAI/xlm-roberta-base: [XLM-R, pink, triangle-left]
   sentence-transformers/all-MiniLM-L6-v2: [MiniLM, pink, circle]
+  sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2: [Multilingual MiniLM, pink, square]
   HuggingFaceTB/SmolLM2-135M: [SmolLM2 135M, green, triangle-down]
   HuggingFaceTB/SmolLM2-360M: [SmolLM2 360M, green, square]
   EleutherAI/pythia-160m: [Pythia 160M, violet, triangle-right]

@@ -79,6 +79,12 @@ def declared(source: str) -> dict[str, Parameter]:
     return found
 
 
+def annotated(source: str) -> dict[str, Any]:
+    """The types that a cell gives its variables, whatever else it does."""
+    typed = (node for node in ast.parse(source).body if isinstance(node, ast.AnnAssign))
+    return {node.target.id: _type(node.annotation) for node in typed if isinstance(node.target, ast.Name)}
+
+
 def check(parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
     """`given`, with each value as its parameter's type. A list may be given under its singular name."""
     checked = {}

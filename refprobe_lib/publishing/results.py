@@ -42,7 +42,7 @@ def clean(row: Mapping[str, Any]) -> Row:
     for column in ("layer", *NUMBERS):
         try:
             number = math.nan if row[column] in (None, "") else float(row[column])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise RefprobeError(f"A score's `{column}` is {row[column]!r}, and must be a number.") from None
         whole = number.is_integer() and column in ("layer", "n")
         cleaned[column] = int(number) if whole else round(number, 6) if math.isfinite(number) else None

@@ -9,6 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+lazy import vl_convert
+
 from refprobe_lib import cache
 from refprobe_lib.publishing import notebooks, results
 from refprobe_lib.publishing.notebooks import Notebook
@@ -70,7 +72,5 @@ def _lines(text: Any) -> list[str]:
 
 
 def _draw(spec: dict[str, Any]) -> list[str]:
-    import vl_convert
-
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     return [svg, base64.b64encode(vl_convert.svg_to_pdf(svg)).decode()]

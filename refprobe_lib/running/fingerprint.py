@@ -169,5 +169,5 @@ def _content(path: Path, size: int, *times: Any) -> str:
         if path.suffix == ".py":  # its comments and layout do not count
             return cache.parse_source(path)[0][:12]
         return cache.record("probes", cache.key(str(path), size, times), digest) if size > LARGE else digest()
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return "unreadable"

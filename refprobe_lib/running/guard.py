@@ -119,7 +119,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: Any) -> Generator[None, None, None]:
+def pytest_runtest_call(item: Any) -> Generator[None]:
     if not hasattr(item, "test_outputs"):  # not a notebook's cell
         return (yield)
     item.parent.skip_compare = (*{*item.parent.skip_compare, "stderr"},)

@@ -22,7 +22,7 @@ class Job:
     edition: Sequence[Row] | None = None  # the other chapters' rows
 
     @staticmethod
-    def of(path: Path, given: Mapping[str, Any], here: Path, source: Notebook | None = None) -> "Job":
+    def of(path: Path, given: Mapping[str, Any], here: Path, source: Notebook | None = None) -> Job:
         """The chapters of the book around `here` run in notebooks/, as in JupyterLab. Others run `here`."""
         source, book = source or notebooks.read(path), paths.book_around(here)
         in_book = book is not None and path.parent.resolve() == (book / "notebooks").resolve()

@@ -20,7 +20,7 @@ class Project:
     root: Path
 
     @staticmethod
-    def find(here: bool = True) -> "Project":
+    def find(here: bool = True) -> Project:
         """The book that holds the working directory, if `here`, or else the package's own."""
         return Project((here and paths.book_around(Path.cwd())) or paths.own_book())
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from latex2mathml.converter import convert
+lazy import altair
+lazy import vl_convert
 
 STATIC = Path(__file__).with_name("static")
 DRAWN_BY = ("altair", "vl-convert-python")  # the packages that settle what the bundle holds
@@ -31,9 +33,6 @@ def chart_html(spec: Mapping[str, Any]) -> str:
 
 def vega_bundle() -> str:
     """Vega, Vega-Lite and vega-embed as one script."""
-    import altair
-    import vl_convert
-
     version = ".".join(altair.VEGALITE_VERSION.split(".")[:2])
     script = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]  # its stub is wrong
     # In its own scope, since the bundle declares a top-level `_`, as does Sphinx's doctools.js.

@@ -17,7 +17,7 @@ from refprobe_lib.models.random_weights import random_weights, untrained
 from refprobe_lib.probes.antecedent_task import Task
 from refprobe_lib.probes.controls.code_length import compression, online_code
 from refprobe_lib.probes.controls.control_task import control_task, probe_control_task
-from refprobe_lib.probes.controls.erasure import Concepts
+from refprobe_lib.probes.controls.erasure import Concepts, leace
 from refprobe_lib.probes.controls.surface import probe_surface, surface_states
 
 FORMS, TYPES, WINDOW = ("he", "she", "it"), 20, 20
@@ -179,3 +179,15 @@ def test_the_random_twin_has_states_of_its_own():
         for source in (model, random_weights(model))
     )
     assert torch.cosine_similarity(trained, twin, dim=-1).abs().max() < 0.3
+
+
+def test_leace_leaves_no_covariance_and_moves_states_less_than_a_projection_does():
+    random = torch.Generator().manual_seed(0)
+    states = torch.randn(5000, 8, generator=random).double() @ torch.randn(8, 8, generator=random).double()
+    states -= states.mean(0)
+    labels = (states[:, :2] + torch.randn(5000, 2, generator=random) > 0).double()
+    left, right = leace(states, labels, 2)
+    erased = states - states @ right.T @ left.T
+    assert (erased.T @ labels).abs().max() < 1e-6
+    basis = torch.linalg.qr(states.T @ labels).Q
+    assert (states - erased).norm() < 0.99 * (states @ basis @ basis.T).norm()

@@ -6,7 +6,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from refprobe_lib import RefprobeError
 from refprobe_lib.corpora.events.pairs import MOST_PAIRS
 from refprobe_lib.probes.antecedent_cases import WIDEST_WINDOW
-from refprobe_lib.publishing import notebooks, parameters, paths, settings
+from refprobe_lib.publishing import Chapter, notebooks, parameters, paths, settings
 from refprobe_lib.running.job import Job
 
 DECLARED = parameters.declared("""
@@ -153,6 +153,13 @@ def run_all():
 
     yield run
     InteractiveShell.clear_instance()
+
+
+def test_each_line_keeps_its_type_in_a_kernel_and_in_a_script(run_all):
+    cell = "rate: float = str(1 / 2)\nsizes: list[int] = '3'\nwindow: int = 5"
+    assert run_all(cell) == {"rate": 0.5, "sizes": [3], "window": 5}
+    exec(cell, script := {})
+    assert vars(Chapter("a").check(script)) == {"rate": 0.5, "sizes": [3], "window": 5}
 
 
 @pytest.mark.parametrize(

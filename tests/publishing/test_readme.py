@@ -44,7 +44,10 @@ def test_each_figure_is_the_published_one(book, rows):
 
 
 def test_each_claim_in_words_still_holds(rows):
-    assert rows("controls", **CROSS_VALIDATED, method="probe", metric="gain_over_best_floor").low.item() <= 0
+    over_floor = rows(
+        "controls", **CROSS_VALIDATED, model=GPT2, method="probe", metric="gain_over_best_floor"
+    )
+    assert over_floor.low.item() <= 0
     assert rows("attention", **CROSS_VALIDATED, metric="gain_over_the_floor").low.min() > 0
     assert rows("challenges", corpus="winobias", method="attention_probe").high.item() < 0.5
     winogender = rows("challenges", corpus="winogender").set_index("method")

@@ -3,12 +3,9 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from refprobe_lib.corpora.builtin import vocabulary
 from refprobe_lib.corpora.document import Part
-
-T = TypeVar("T")
 
 _CASES = ("they", "them", "their", "self")
 _THIRD_PERSON = {
@@ -30,10 +27,10 @@ class Dice:
     def chance(self, probability: float) -> bool:
         return self._random() < probability
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self._random() * len(options))]
 
-    def shuffled(self, options: Sequence[T]) -> list[T]:
+    def shuffled[T](self, options: Sequence[T]) -> list[T]:
         return sorted(options, key=lambda _: self._random())
 
 

@@ -7,6 +7,7 @@ from zipfile import Path as ZipPath
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
+lazy from scipy.cluster.hierarchy import DisjointSet
 
 from refprobe_lib.corpora.document import Document, Event
 from refprobe_lib.corpora.events import spans
@@ -74,8 +75,6 @@ def _document(root: Element, name: str) -> Document:
 
 def _chains(root: Element) -> dict[str, str]:
     """The chain of each linked markable. One that refers to two referents joins their chains."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and only this format needs it
-
     linked = DisjointSet()
     for relation in root.iterfind("Relations/*"):
         if relation.tag in CHAIN_TAGS:

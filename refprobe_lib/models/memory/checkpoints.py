@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, nn
+lazy from huggingface_hub import hf_hub_download
 
 from refprobe_lib.errors import RefprobeError
 from refprobe_lib.models.memory.awd_lstm import AwdLstm
@@ -48,7 +49,7 @@ def recognise(location: str, revision: str | None) -> Loader | None:
         return partial(load_awd_lstm, files)
     try:
         kind = json.loads(files("config.json").read_bytes())["model_type"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None  # transformers will say what is wrong with it
     return partial(load_transformer_xl, files) if kind == "transfo-xl" else None
 
@@ -134,8 +135,6 @@ def _assembled(
 
 
 def _file(location: str, revision: str | None, name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
     return (
         Path(location, name) if revision is None else Path(hf_hub_download(location, name, revision=revision))
     )

@@ -118,7 +118,7 @@ def _train(
 
     rows, random = passages(text, plan.passage), np.random.default_rng(plan.seed)
     passes = math.ceil(plan.rounds * plan.batch / len(rows))
-    order = np.concatenate([random.permutation(len(rows)) for _ in range(passes)])
+    order = torch.from_numpy(np.concatenate([random.permutation(len(rows)) for _ in range(passes)]))
     measured = set(np.ceil(np.linspace(0, plan.rounds, CURVE_POINTS + 1)))
     per_round, saved = plan.batch * plan.passage, time.monotonic()
     with progress(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+lazy from sklearn.covariance import ledoit_wolf
 
 from refprobe_lib import cache
 from refprobe_lib.corpora.document import Corpus
@@ -22,6 +23,18 @@ POSITION_BIN = 32  # words. All words past the last bin share it.
 POSITION_BINS = 32
 OTHER_WORDS = 20_000  # about this many words that are no pronoun show the eraser the states' shape
 FEWEST_OF_A_CLASS = 10
+
+
+def leace(centred: Tensor, labels: Tensor, rank: int) -> tuple[Tensor, Tensor]:
+    """`left` and `right`, where `x - left @ right @ x` is the nearest state that covaries with no label."""
+    centred = centred.double()
+    # Shrunk, since a small corpus has hardly more words than a state has dimensions.
+    covariance, _ = ledoit_wolf(centred.numpy(), assume_centered=True)
+    variances, axes = torch.linalg.eigh(torch.from_numpy(covariance))
+    deviations = variances.clamp(min=1e-12).sqrt()
+    whitened = (axes / deviations).T @ (centred.T @ labels)
+    directions = torch.linalg.svd(whitened, full_matrices=False).U[:, :rank]
+    return (axes * deviations) @ directions, ((axes / deviations) @ directions).T
 
 
 class Concepts:
@@ -80,24 +93,13 @@ class Concepts:
         """Standardised states, less the concepts. `random` takes out as many directions that mean nothing."""
 
         def fit() -> dict[str, Tensor]:
-            from concept_erasure import LeaceEraser
-
             sample, labels = self._sample(self.states, self._train), self._labels(concepts)
             if random:
                 noise = np.random.default_rng(0).normal(size=(len(labels), self.directions(concepts)))
                 labels = torch.from_numpy(noise)
             mean, deviation = standardiser([sample])
-            # The library's default tolerance would leave the rarer classes in.
-            eraser = LeaceEraser.fit(
-                (sample - mean) / deviation, labels, svd_tol=1e-8, constrain_cov_trace=False
-            )
-            rank = self.directions(concepts)
-            parts = {
-                "mean": mean,
-                "deviation": deviation,
-                "left": eraser.proj_left[:, :rank],
-                "right": eraser.proj_right[:rank],
-            }
+            left, right = leace((sample - mean) / deviation, labels, self.directions(concepts))
+            parts = {"mean": mean, "deviation": deviation, "left": left, "right": right}
             return {name: part.float() for name, part in parts.items()}
 
         key = cache.key(self._key, self.states.key, list(concepts), random)
