@@ -22,7 +22,6 @@ GROUPS = (
     "scale",
     "precision",
 )
-GPU = "gpu"  # runs only if it is asked for, and alone, since the others hide the GPU
 
 
 def processor() -> str:
@@ -34,13 +33,11 @@ def processor() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all), or {GPU}")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all)")
     groups = parser.parse_args().groups or GROUPS
-    os.environ["TRANSFORMERS_VERBOSITY"] = "error"
-    if groups != [GPU]:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        if unknown := set(groups) - set(GROUPS):
-            parser.error(f"no such group on the CPU: {', '.join(unknown)}")
+    if unknown := set(groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    os.environ |= {"CUDA_VISIBLE_DEVICES": "", "TRANSFORMERS_VERBOSITY": "error"}
     print(f"{processor()}, torch {torch.__version__}\n")
     print("| Work | Against | Theirs | Ours | Ratio | Notes |\n| --- | --- | --- | --- | --- | --- |")
     for group in groups:
