@@ -52,6 +52,11 @@ document.addEventListener("DOMContentLoaded", () => {
       ...config.axisYDiscrete,
     };
     if (spec.height?.step) spec.height.step = Math.max(spec.height.step, ...rows.map((row) => 4 + 12 * fold(row, letters).length));
+    // Vega does not centre labels whose angle is an expression, so the page's width settles it.
+    for (const layer of spec.layer ?? []) {
+      const axis = layer.encoding?.x?.axis;
+      if (axis?.labelAngle?.expr) axis.labelAngle = narrow ? 270 : 0;
+    }
     config.axisQuantitative = { labelSeparation: 4, ...config.axisQuantitative, ...(narrow && { tickCount: 4 }) };
     return spec;
   }
