@@ -1,14 +1,16 @@
 """All-layer states of bert-base-cased, against NeuroX and minicons."""
 
 import io
+import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from functools import partial
 from itertools import pairwise
+from types import ModuleType
 
 import torch
 from minicons import cwe
-from neurox.data.extraction import transformers_extractor as neurox
+lazy from neurox.data.extraction import transformers_extractor as neurox
 
 import refprobe_lib as rp
 from benchmarks.harness import Row, in_turn, no_stored_results, seconds
@@ -43,6 +45,8 @@ def ceiling() -> float:
 
 
 def rows() -> Iterator[Row]:
+    # NeuroX imports h5py only to write files, which we do not time. It has no wheel for Python 3.15.
+    sys.modules.setdefault("h5py", ModuleType("h5py"))
     network, tokenizer = neurox.get_model_and_tokenizer(MODEL)
     counts: dict[str, int] = {}  # NeuroX's own cache of word lengths, warm after the first pass
 
