@@ -1,7 +1,6 @@
 """Patching each of GPT-2's heads, against TransformerLens."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 
 import numpy as np
 
@@ -13,15 +12,18 @@ MODEL = "openai-community/gpt2"
 WAYS = [("last", 1, False), ("last", 4, True), ("all", 1, False)]
 
 
+def shared_start(text: str, other: str) -> float:
+    """The share of a text that comes before the two differ."""
+    return next(i for i, (a, b) in enumerate(zip(text, other, strict=False)) if a != b) / len(text)
+
+
 def rows() -> Iterator[Row]:
     cases = rp.gender_swaps(rp.load_corpus("ontogum")).sample(200, random_state=0)
     lengths = {name: rp.count_subwords(MODEL, cases[name]) for name in ("context", "other")}
     cases = cases.assign(length=lengths["context"])[lengths["context"] == lengths["other"]]
     cases = cases[cases["length"].between(65, 80)]
     # Our side skips what comes before the first swap, so take items in which that is of the usual length.
-    alike = cases.apply(
-        lambda case: len(commonprefix([case.context, case.other])) / len(case.context), axis=1
-    )
+    alike = cases.apply(lambda case: shared_start(case.context, case.other), axis=1)
     cases = cases.loc[(alike - alike.median()).abs().sort_values(kind="stable").index]
     items = [(case.context, case.other, [case.expected, case.rival]) for case in cases.itertuples()]
     ways = [{"items": items[:count], "where": where, "cached": cached} for where, count, cached in WAYS]
