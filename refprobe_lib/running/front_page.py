@@ -11,7 +11,9 @@ from refprobe_lib.running.project import Project
 from refprobe_lib.running.web import chart_html
 
 # The book's argument: it can be read out, it is used, and it shows in behaviour. Events come last.
-ANSWER = ("controls", "attention", "causes", "challenges", "event_coreference")
+MAIN = ("controls", "attention", "causes", "challenges", "event_coreference")
+# The short answer says what a model knows, and leaves how it works to the findings.
+ANSWER = tuple(chapter for chapter in MAIN if chapter != "causes")
 PASSAGE = ("attention", "antecedents")
 LEAD = re.compile(r"\s*\*\*(.+?)\*\*")
 ALL_SYNTHETIC = """:::{warning}
@@ -21,7 +23,7 @@ nothing about real language. The published edition has the results on real corpo
 
 
 def answer(project: Project) -> str:
-    """Markdown: the bold lead of each main chapter's first finding, with a link to its evidence."""
+    """Markdown: the bold lead of each answering chapter's first finding, with a link to its evidence."""
     pages = _told(project)
     corpora = [corpus for page in pages.values() for corpus in _corpora(page)]
     synthetic = bool(corpora) and all(corpus["synthetic"] for corpus in corpora)
@@ -49,7 +51,7 @@ def passage(project: Project) -> str:
 def findings(project: Project) -> str:
     """Markdown: each chapter's first finding and what it rests on. The main ones come first, with charts."""
     pages = _told(project)
-    main = [chapter for chapter in ANSWER if chapter in pages] or list(pages)[:1]
+    main = [chapter for chapter in MAIN if chapter in pages] or list(pages)[:1]
     others = [chapter for chapter in pages if chapter not in main]
     waiting = [
         f"- [{_title(chapter, page)}](chapters/{chapter}.ipynb)"

@@ -345,15 +345,15 @@ def test_only_an_outdated_page_is_excused_its_broken_links(start_book, write_not
 
 
 def test_an_outdated_finding_gives_way_to_current_ones(start_book, write_notebook, tmp_path):
-    book = start_book(tmp_path, ["entities", "causes"])
-    for chapter, code in (("entities", "a = 2"), ("causes", "a = 1")):
+    book = start_book(tmp_path, ["entities", "controls"])
+    for chapter, code in (("entities", "a = 2"), ("controls", "a = 1")):
         page = notebooks.read(write_notebook(book.published(chapter), "a = 1"))
         said = {"text/markdown": f"**The lead of {chapter}.** A [floor](../book/glossary.md#floor)."}
         mark = {results.MARK: {"kind": "finding"}}
         page.cells[1].outputs = [nbformat.v4.new_output("display_data", said, metadata=mark)]
         notebooks.write(book.published(chapter), page)
         write_notebook(tmp_path / f"notebooks/{chapter}.ipynb", code)
-    assert "- The lead of causes. [" in front_page.answer(book)
+    assert "- The lead of controls. [" in front_page.answer(book)
     findings = front_page.findings(book)
     assert "lead of entities" not in findings
     assert "(chapters/entities.ipynb)" in findings

@@ -17,6 +17,12 @@ document.addEventListener("DOMContentLoaded", () => {
     };
   }
 
+  // A long name in a narrow cell breaks between its parts, and not within a word.
+  for (const name of document.querySelectorAll("td code.literal span.pre")) {
+    const parts = name.textContent.split(/(?<=\w[_./(])(?=[a-z])/i);
+    name.replaceChildren(...parts.flatMap((part) => [document.createElement("wbr"), part]).slice(1));
+  }
+
   // The theme wraps its tables once the page is ready, and this must come after that.
   addEventListener("load", () => {
     for (const box of document.querySelectorAll(".text_html:has(table), .pst-scrollable-table-container, .formula")) {
