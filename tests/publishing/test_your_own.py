@@ -78,7 +78,7 @@ def test_a_report_on_an_untagged_language_keeps_its_words_as_text(
         assert set(FORMS.values()) <= set(page.locator("td").all_inner_texts())
         assert MODEL in page.locator("svg text").all_text_contents()
         text = page.locator("article").inner_text()
-    assert f"attention of {MODEL} is" in text and f"that floor finds {float(best['value']):.1%}" in text
+    assert f"attention of {MODEL} is" in text and f"best layer finds {float(best['value']):.1%}" in text
     [floor] = [r["value"] for r in rows if (r["method"], r["subset"]) == ("best_floor", "all")]
     [gain] = [r["value"] for r in rows if (r["metric"], r["subset"]) == ("gain_over_best_floor", "all")]
     assert float(gain) == pytest.approx(float(best["value"]) - float(floor), abs=1e-5)

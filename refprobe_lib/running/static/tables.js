@@ -19,7 +19,7 @@ document.addEventListener("DOMContentLoaded", () => {
 
   // A long name in a narrow cell breaks between its parts, and not within a word.
   for (const name of document.querySelectorAll("td code.literal span.pre")) {
-    const parts = name.textContent.split(/(?<=\w[_./(])(?=[a-z])/i);
+    const parts = name.textContent.split(/(?<=\w{3}[_./(])(?=[a-z])/i);
     name.replaceChildren(...parts.flatMap((part) => [document.createElement("wbr"), part]).slice(1));
   }
 
