@@ -6,15 +6,11 @@ import numpy as np
 
 import refprobe_lib as rp
 from benchmarks.harness import Row, in_turn, no_stored_results, peer
+from refprobe_lib.models.continuations import shared_length
 
 MODEL = "openai-community/gpt2"
 # Where to patch, in how many items, and whether the peer is also given cached keys and values.
 WAYS = [("last", 1, False), ("last", 4, True), ("all", 1, False)]
-
-
-def shared_start(text: str, other: str) -> float:
-    """The share of a text that comes before the two differ."""
-    return next(i for i, (a, b) in enumerate(zip(text, other, strict=False)) if a != b) / len(text)
 
 
 def rows() -> Iterator[Row]:
@@ -23,7 +19,7 @@ def rows() -> Iterator[Row]:
     cases = cases.assign(length=lengths["context"])[lengths["context"] == lengths["other"]]
     cases = cases[cases["length"].between(65, 80)]
     # Our side skips what comes before the first swap, so take items in which that is of the usual length.
-    alike = cases.apply(lambda case: shared_start(case.context, case.other), axis=1)
+    alike = cases.apply(lambda case: shared_length(case.context, case.other) / len(case.context), axis=1)
     cases = cases.loc[(alike - alike.median()).abs().sort_values(kind="stable").index]
     items = [(case.context, case.other, [case.expected, case.rival]) for case in cases.itertuples()]
     ways = [{"items": items[:count], "where": where, "cached": cached} for where, count, cached in WAYS]
