@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import sysconfig
+import zoneinfo
 from contextlib import suppress
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -24,7 +25,8 @@ def stamp(path: str | Path) -> list[int] | None:
 def load_ipython_extension(shell: Any) -> None:
     log = Path(os.environ.pop(VARIABLE)).open("a", encoding="utf-8", buffering=1)  # noqa: SIM115
     libraries = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    system = [*libraries, "/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share"]
+    # pandas opens a time zone as it loads, and many builds of Python keep those in a folder of their own.
+    system = [*libraries, *zoneinfo.TZPATH, "/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share"]
     ignored, ours = tuple(f"{folder}{os.sep}" for folder in system), f"{PACKAGE}{os.sep}"
     seen = set()
 

@@ -155,6 +155,24 @@ def test_what_jupyterlab_saved_is_shown_only_if_it_is_a_whole_run_with_todays_va
 
 
 @pytest.mark.slow
+def test_a_run_holds_on_another_machine_wherever_python_keeps_its_time_zones(
+    write_notebook, tmp_path, monkeypatch
+):
+    zones = tmp_path / "python/share/zoneinfo"
+    (zones / "Etc").mkdir(parents=True)
+    # The smallest whole zone file: one offset, of zero.
+    (zones / "Etc/Here").write_bytes(b"TZif" + bytes(32) + b"\0\0\0\1\0\0\0\4" + bytes(6) + b"UTC\0")
+    monkeypatch.setenv("PYTHONTZPATH", str(zones))
+    source = write_notebook(
+        tmp_path / "a/a.ipynb", "import pandas, zoneinfo", "zoneinfo.ZoneInfo('Etc/Here')"
+    )
+    job = Job.of(source, {}, source.parent)
+    executed = runner.execute(job)
+    monkeypatch.setenv("REFPROBE_CACHE", str(tmp_path / "empty"))
+    assert fingerprint.why_stale(job, executed) is None
+
+
+@pytest.mark.slow
 def test_a_run_is_stale_once_anything_that_it_read_changes(write_notebook, tmp_path, monkeypatch):
     read = [
         "a/notebooks/helper.py",

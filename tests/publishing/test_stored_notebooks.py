@@ -40,6 +40,8 @@ def test_each_kind_of_trace_is_noticed(write_notebook, tmp_path):
 def test_a_stored_notebook_is_a_whole_clean_run(path):
     notebook = notebooks.read(path)
     assert traces(notebook) == {}
+    read = notebook.metadata.get(results.MARK, {}).get("read", {})
+    assert "private files" not in read, "every other clone would find it stale"
     assert all(cell.execution_count for cell in notebooks.code_cells(notebook)), "nbval skips unrun cells"
     charts = [output.get("data", {}).get(results.CHART, {}) for output in results.outputs_of(notebook)]
     assert "container" not in [chart.get("width") for chart in charts], "JupyterLab cannot draw this width"
